@@ -1,0 +1,1 @@
+"""The console commands: each parses its options, calls `zoo` and prints."""

@@ -1,0 +1,1 @@
+"""Classic MATLAB networks in Keras 3."""

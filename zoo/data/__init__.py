@@ -1,0 +1,1 @@
+"""Data sets and single inputs, on NumPy and Pillow."""

@@ -1,0 +1,1 @@
+"""What is done with a trained model: save, load, predict, evaluate, export."""

@@ -1,0 +1,84 @@
+"""What every recipe has in common."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self, get_type_hints
+
+import msgspec
+from msgspec import Meta
+
+from zoo.data.form import InputForm
+from zoo.errors import UsageError, unknown
+
+if TYPE_CHECKING:
+    import keras
+
+    from zoo.data.dataset import Dataset
+    from zoo.inference.card import Card
+    from zoo.models.plan import Plan
+
+Count = Annotated[int, Meta(ge=1)]
+Positive = Annotated[float, Meta(gt=0, le=1e30)]
+NonNegative = Annotated[float, Meta(ge=0, le=1e30)]
+Fraction = Annotated[float, Meta(ge=0, lt=1)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe(ABC):
+    """How one model is built, fed and trained. Its fields are the settings that `--set` changes.
+
+    Methods import Keras where they need it, so that listing recipes stays instant.
+    """
+
+    name: ClassVar[str]
+    summary: ClassVar[str]
+    source: ClassVar[str]
+    default_data: ClassVar[str] = "mnist"
+    fine_tunes: ClassVar[bool] = False
+    """Whether a run with `--data` starts from the shipped weights."""
+    schedule_spans_run: ClassVar[bool] = False
+    """Whether the rate depends on the total of epochs, which `--resume` then cannot change."""
+
+    epochs: Count
+    batch_size: Count
+    lr: Positive
+
+    @property
+    @abstractmethod
+    def form(self) -> InputForm:
+        """What files are read as. Data that comes as arrays keeps its own shape."""
+
+    def prepare(self, data: Dataset) -> Dataset:
+        """The data as this model learns from it. Splits have been made by now."""
+        return data
+
+    @abstractmethod
+    def build(self, data: Dataset) -> keras.Model:
+        """The untrained model that will be saved, with preprocessing fitted to `data.train`."""
+
+    @abstractmethod
+    def plan(self, model: keras.Model, data: Dataset, steps_per_epoch: int) -> Plan:
+        """The network, losses and optimiser that train `model`."""
+
+    def finish(self, model: keras.Model, data: Dataset, card: Card) -> Card:
+        """The last word on the trained model and its card, just before they are saved."""
+        return card
+
+    def settings(self) -> dict[str, Any]:
+        return asdict(self)
+
+    def with_settings(self, changes: Mapping[str, object]) -> Self:
+        """This recipe with some settings changed. Values may be text, as typed after `--set`."""
+        types = get_type_hints(type(self), include_extras=True)
+        checked = {}
+        for key, value in changes.items():
+            if key not in self.settings():
+                raise unknown(f"{self.name} setting", key, self.settings())
+            try:
+                checked[key] = msgspec.convert(value, types[key], strict=False)
+            except msgspec.ValidationError as error:
+                raise UsageError(f"{key}={value} is not a valid setting: {error}.") from error
+        return replace(self, **checked)

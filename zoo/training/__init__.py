@@ -1,0 +1,1 @@
+"""The one trainer, its optimisers and its run folder."""
