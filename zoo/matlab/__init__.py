@@ -1,0 +1,1 @@
+"""Readers of MATLAB files, and the converters of the networks inside them."""
