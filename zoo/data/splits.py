@@ -2,14 +2,17 @@
 
 import hashlib
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
 
-from zoo.data.dataset import Dataset, Split
+from zoo.data.dataset import NO_CLASS, Dataset, Split
 from zoo.errors import ZooError
 
 HELD_OUT_SHARE = 0.2
+
+Links = list[tuple[int, int]]
 
 
 def hold_out(dataset: Dataset, seed: int) -> Dataset:
@@ -23,6 +26,7 @@ def hold_out(dataset: Dataset, seed: int) -> Dataset:
             "Add a train split."
         )
     if len(dataset.splits) > 1:
+        _require_trained_classes(dataset)
         return dataset
     (samples,) = dataset.splits.values()
     groups = _groups(samples)
@@ -36,26 +40,64 @@ def hold_out(dataset: Dataset, seed: int) -> Dataset:
     return replace(dataset, splits={"train": samples.take(~held), "val": samples.take(held)})
 
 
-def digests(x: np.ndarray) -> list[bytes]:
-    """A short key for each sample, equal for equal samples."""
-    return [hashlib.sha256(sample.tobytes()).digest() for sample in x]
+def same_pictures(x: np.ndarray) -> np.ndarray:
+    """A number for each sample, shared by its copies, even those saved in another format."""
+    return _connected(len(x), _copies(x))
 
 
 def _groups(samples: Split) -> np.ndarray:
     """A number for each sample, shared by those that a person or a picture links."""
+    people = [] if samples.people is None else samples.people.tolist()
+    return _connected(len(samples), _copies(samples.x) + _repeats(people))
+
+
+def _repeats(keys: Iterable[object]) -> Links:
+    """Links from each row to the first one with its key. An empty key is an unknown one."""
+    first: dict[object, int] = {}
+    return [(row, first.setdefault(key, row)) for row, key in enumerate(keys) if key != ""]
+
+
+def _copies(x: np.ndarray) -> Links:
+    """Links between equal samples, and between pictures that differ only as compression does."""
+    from scipy.spatial import KDTree
+
+    links = _repeats(hashlib.sha256(sample.tobytes()).digest() for sample in x)
+    if x.ndim != 4:
+        return links
+    rows = np.array([row for row, first in links if row == first])
+    flat = x.reshape(len(x), -1)
+    # Random projections keep distances roughly, so a picture's copies are its nearest neighbours.
+    axes = np.random.default_rng(0).standard_normal((flat.shape[1], 8), np.float32)
+    points = np.concatenate(
+        [flat[part] @ axes for part in np.array_split(rows, len(rows) // 256 + 1)]
+    )
+    points /= np.sqrt(8 * flat.shape[1])
+    distances, neighbours = KDTree(points).query(points, k=[2, 3, 4], distance_upper_bound=2)
+    is_near = np.isfinite(distances)
+    for a, b in zip(rows[is_near.nonzero()[0]], rows[neighbours[is_near]], strict=True):
+        difference = np.abs(flat[a].astype(np.float32) - flat[b])
+        if difference.max() <= 4 and difference.mean() < min(0.75, flat[a].std() / 30):
+            links.append((a, b))
+    return links
+
+
+def _connected(count: int, links: Links) -> np.ndarray:
     from scipy.sparse import coo_array, csgraph
 
-    count = len(samples)
-    people = [""] * count if samples.people is None else samples.people.tolist()
-    first: dict[object, int] = {}
-    links = [
-        (row, first.setdefault(key, row))
-        for row, keys in enumerate(zip(digests(samples.x), people, strict=True))
-        for key in keys
-        if key != ""
-    ]
-    graph = coo_array((np.ones(len(links)), np.reshape(links, (-1, 2)).T), shape=(count, count))
+    graph = coo_array((np.ones(len(links)), np.transpose(links)), shape=(count, count))
     return csgraph.connected_components(graph, directed=False)[1]
+
+
+def _require_trained_classes(dataset: Dataset) -> None:
+    trained = set(dataset.train.y.tolist()) - {NO_CLASS}
+    if len(trained) < 2:  # One hand teaches `palm` both; the trainer refuses it for other models.
+        return
+    for name, split in dataset.splits.items():
+        if missing := sorted(set(split.y.tolist()) - trained - {NO_CLASS}):
+            raise ZooError(
+                f"{dataset.source} has the class '{dataset.classes[missing[0]]}' in {name} but "
+                f"not in train, so the model would lack it. Add it to train, or remove it."
+            )
 
 
 def _choose(groups: np.ndarray, labels: np.ndarray, rng: np.random.Generator) -> list[int]:

@@ -1,0 +1,167 @@
+"""From a photo of one handwritten digit to a picture like MNIST's.
+
+Nothing is known in advance about the ink's colour or the pen's width. So the paper is removed under
+several guesses, and the guess whose strokes have the most sharp outline wins: a shadow's edge is
+soft, and a wrong guess finds only a part of the outline.
+"""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+from scipy import ndimage
+
+SIDE, BOX, CENTRE = 28, 20, 14
+_STROKE = 2.4 / BOX  # The width of a usual MNIST stroke, as a share of the digit's size.
+_WIDEST_STROKES = (1 / 36, 1 / 10, 1 / 3)  # The guesses, as shares of the photo's longer side.
+_WORKING_SIDES = (96, 512)
+_FAINTEST_INK = 6  # In grey levels.
+
+
+class _Strokes(NamedTuple):
+    score: float
+    ink: np.ndarray  # Cropped to the digit: 0 for paper, 1 for ink.
+
+
+def clean_digit(image: Image.Image) -> np.ndarray:
+    """A grey picture as (28, 28) uint8: light on black, fitted to 20x20 and centred by mass.
+
+    A picture that is like that already stays as it is. Blank paper gives all zeros.
+    """
+    if image.size == (SIDE, SIDE):
+        pixels = np.asarray(image).round().astype(np.uint8)
+        for digit in (pixels, 255 - pixels):
+            if _is_like_mnist(digit):
+                return digit
+    scale = np.clip(max(image.size), *_WORKING_SIDES) / max(image.size)
+    width, height = (max(2, round(side * scale)) for side in image.size)
+    grey = np.asarray(image.resize((width, height), Image.Resampling.BICUBIC), np.float32)
+    grey = ndimage.gaussian_filter(grey, 0.6)
+    edges = ndimage.morphological_gradient(grey, 3)
+
+    best = _Strokes(0, np.zeros((1, 1), np.float32))
+    for dark_ink in (True, False):
+        for share in _WIDEST_STROKES:
+            ink = _without_paper(grey, dark_ink, round(share * max(grey.shape)) | 1)
+            strokes = _find_strokes(_without_ruling(ink), edges)
+            # Dark ink and a fine pen are likelier, so a later guess must be clearly better.
+            if strokes and strokes.score > 1.15 * best.score:
+                best = strokes
+    return _centred(_thickened(best.ink)) if best.score else np.zeros((SIDE, SIDE), np.uint8)
+
+
+def _is_like_mnist(pixels: np.ndarray) -> bool:
+    ink = np.where(pixels > 40, pixels, 0)  # Above the ripples that JPEG adds.
+    if ink.max() < 128 or np.median(pixels) > 8:
+        return False
+    size = max(np.ptp(indices) + 1 for indices in np.nonzero(ink))
+    off_centre = np.abs(np.subtract(ndimage.center_of_mass(ink), CENTRE)).max()
+    return bool(BOX - 6 <= size <= BOX + 2 and off_centre <= 1)
+
+
+def _without_paper(grey: np.ndarray, dark_ink: bool, window: int) -> np.ndarray:
+    """How far each mark narrower than `window` stands out from the paper around it."""
+    signed = -grey if dark_ink else grey
+    # Carried on outwards, a table that shows at the edge is too wide to be a mark.
+    paper = ndimage.grey_opening(np.pad(signed, window, mode="edge"), window)
+    paper = paper[window:-window, window:-window]
+    ink = signed - paper
+    if dark_ink:  # A shadow dims ink and paper by the same factor.
+        ink *= np.sqrt(np.median(paper) / np.minimum(paper, np.median(paper) / 4 - 1)).clip(max=2)
+    return np.maximum(ink - np.percentile(ink[::3, ::3], 30), 0)
+
+
+def _without_ruling(ink: np.ndarray) -> np.ndarray:
+    """`ink` less the lines of ruled or squared paper."""
+    across, down = _lines_across(ink), _lines_across(ink.T).T
+    lines = np.maximum(across, down)
+    peak = lines.max()
+    count = sum(ndimage.label(edge > peak / 2)[1] for edge in (across[:, 0], down[0]))
+    # One or two lines as dark as the ink are the strokes of a digit that fills the frame.
+    if count < 3 and peak > 0.8 * ink.max():
+        return ink
+    return np.maximum(ink - 1.3 * lines, 0)
+
+
+def _lines_across(ink: np.ndarray, step: int = 4) -> np.ndarray:
+    """For each pixel, the faintest ink on the best path through it from the left to the right edge.
+
+    A path climbs at most one row in `step` columns, so it follows a tilted or bent line.
+    """
+    columns = ndimage.maximum_filter1d(ink, step, axis=1, origin=-(step // 2))[:, ::step].T
+    reach = np.stack([columns, columns[::-1]], axis=1)  # From the left, and from the right.
+    for before, here in pairwise(reach):
+        np.minimum(here, ndimage.maximum_filter1d(before, 3), out=here)
+    lines = np.minimum(reach[:, 0], reach[::-1, 1]).T
+    return lines.repeat(step, axis=1)[:, : ink.shape[1]]
+
+
+def _find_strokes(ink: np.ndarray, edges: np.ndarray) -> _Strokes | None:
+    """The most striking mark, with the pieces near it, but without specks."""
+    if (peak := ink.max()) < _FAINTEST_INK:
+        return None
+    sharpness = np.minimum(edges, ndimage.morphological_gradient(ink, 3)) ** 2
+    # A speck may be darker than the digit, so the ink's level is taken from the mark itself.
+    labels, scores, _ = _marks(ink > max(peak / 5, _FAINTEST_INK / 2), sharpness)
+    level = np.percentile(ink[labels == scores.argmax() + 1], 90)
+    if level < _FAINTEST_INK:
+        return None
+    labels, scores, boxes = _marks(ink > 0.35 * level, sharpness)
+
+    kept = np.arange(len(scores)) == scores.argmax()
+    sizes = (boxes[:, 1] - boxes[:, 0]).max(axis=1)
+    while True:
+        start, stop = boxes[kept, 0].min(axis=0), boxes[kept, 1].max(axis=0)
+        size = (stop - start).max()
+        gaps = np.maximum(boxes[:, 0] - stop, start - boxes[:, 1]).max(axis=1)
+        near = (gaps < size / 3) & (sizes > size / 6) & (scores > scores.max() / 25)
+        if not (near & ~kept).any():
+            break
+        kept |= near
+    crop = tuple(map(slice, start, stop))
+    shades = (2 * ink[crop] / level - 0.4).clip(0, 1) * np.append(False, kept)[labels[crop]]
+    return _Strokes(scores[kept].sum(), shades.astype(np.float32))
+
+
+def _marks(mask: np.ndarray, sharpness: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The connected marks: (H, W) labels from 1, (N,) scores and (N, 2, 2) starts and stops."""
+    labels, _ = ndimage.label(mask, np.ones((3, 3)))
+    boxes = np.array(
+        [[(y.start, x.start), (y.stop, x.stop)] for y, x in ndimage.find_objects(labels)]
+    )
+    scores = np.bincount(labels[mask] - 1, sharpness[mask])
+    # What the frame cuts off is the edge of the page or a thing beside it, unless it is central.
+    is_cut = ((boxes[:, 0] == 0) | (boxes[:, 1] == mask.shape)).any(axis=1)
+    is_central = (np.abs(boxes.mean(axis=1) / mask.shape - 0.5) < 0.2).all(axis=1)
+    return labels, np.where(is_cut & ~is_central, scores / 30, scores), boxes
+
+
+def _thickened(ink: np.ndarray) -> Image.Image:
+    """The strokes at a fixed, fine resolution, widened if they are thinner than MNIST's."""
+    size = 6 * BOX
+    ink = np.asarray(_resized(Image.fromarray(ink), size))
+    padded = np.pad(ink, BOX)
+    outline = np.hypot(*np.gradient(padded)).sum()
+    missing = _STROKE * size - 2 * padded.sum() / outline
+    if missing > 2:
+        distance = ndimage.distance_transform_edt(padded < padded.max() / 4)
+        padded = (distance <= missing / 2).astype(np.float32)
+    image = Image.fromarray(padded)
+    return image.crop(image.getbbox())
+
+
+def _resized(image: Image.Image, longer_side: int) -> Image.Image:
+    width, height = (max(1, round(side * longer_side / max(image.size))) for side in image.size)
+    return image.resize((width, height), Image.Resampling.HAMMING)
+
+
+def _centred(strokes: Image.Image) -> np.ndarray:
+    small = np.asarray(_resized(strokes, BOX))
+    start = np.round(CENTRE - np.array(ndimage.center_of_mass(small))).astype(int)
+    top, left = start.clip(0, SIDE - np.array(small.shape))
+    digit = np.zeros((SIDE, SIDE), np.uint8)
+    digit[top : top + small.shape[0], left : left + small.shape[1]] = (
+        255 / small.max() * small
+    ).round()
+    return digit
