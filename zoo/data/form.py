@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-Method = Literal["squeeze", "pad", "digit", "matrix", "descriptor"]
+Method = Literal["squeeze", "pad", "digit", "matrix", "signal", "descriptor"]
 
 
 @dataclass(frozen=True)
@@ -14,6 +14,7 @@ class InputForm:
     pad:        a picture, fitted into (H, W, C) with its proportions kept.
     digit:      a picture of a handwritten digit, cleaned to look like MNIST's.
     matrix:     an (n, n) SPD matrix, read from a `.npy` or `.mat` file.
+    signal:     a (channels, time) recording in such a file, whose covariance is the input.
     descriptor: a picture of a digit, cleaned and summed up as an (n, n) covariance matrix.
     """
 
@@ -22,4 +23,4 @@ class InputForm:
 
     @property
     def is_matrix(self) -> bool:
-        return self.method in ("matrix", "descriptor")
+        return self.method in ("matrix", "signal", "descriptor")

@@ -33,7 +33,7 @@ class Card:
     scores:       what the outputs are, which decides how they become probabilities.
     trained_on:   the training data, in words.
     data:         what `--data` takes to read that data again, if anything does.
-    seed:         the run's seed, which also splits data that comes without splits.
+    fingerprint:  a hash that recognises that data, wherever it has moved.
     unsure_below: an answer with less confidence is `unsure`.
     caveat:       a sentence that goes with every answer.
     """
@@ -46,6 +46,7 @@ class Card:
     recipe: str | None = None
     settings: dict[str, Any] = field(default_factory=dict)
     data: str | None = None
+    fingerprint: str | None = None
     seed: int = 0
     measured: Measured | None = None
     unsure_below: float = 0.5

@@ -22,6 +22,7 @@ class Plan:
               the logits, or add layers and outputs that only training needs. Its first output
               ranks the classes. Its `losses` (regularisers) are minimised but not reported.
     losses:   (inputs, labels, outputs) -> named (N,) losses. Their sum is the objective.
+    penalty:  a further term that is minimised but not reported, such as weight decay.
     augment:  (inputs, labels, seed) -> (inputs, labels), applied to each training batch inside
               the graph. Inputs come as floats; `seed` is a (2,) integer tensor, new each step.
     features: applied once to each split's samples, if `network` starts after a part of the
@@ -31,6 +32,7 @@ class Plan:
     network: keras.Model
     losses: Losses
     optimizer: keras.optimizers.Optimizer
+    penalty: Callable[[], Tensor] | None = None
     augment: Callable[[Tensor, Tensor, Tensor], tuple[Tensor, Tensor]] | None = None
     features: Callable[[np.ndarray], np.ndarray] | None = None
 
@@ -38,6 +40,19 @@ class Plan:
 def without_softmax(model: keras.Model) -> keras.Model:
     """`model` up to the logits that feed its last layer, on the same variables."""
     return keras.Model(model.inputs[0], model.layers[-1].input)
+
+
+def weight_decay(variables: list[keras.Variable], strength: float) -> Callable[[], Tensor] | None:
+    """The penalty whose gradient is `strength` times each variable, inside any momentum."""
+    if not strength:
+        return None
+    return lambda: strength / 2 * sum(ops.sum(ops.square(variable)) for variable in variables)
+
+
+def half_squared_error(inputs: Tensor, labels: Tensor, scores: Tensor) -> dict[str, Tensor]:
+    """Half the squared distance from the one-hot target, summed over classes."""
+    targets = ops.one_hot(labels, scores.shape[-1], dtype=scores.dtype)
+    return {"squared_error": ops.sum(ops.square(scores - targets), axis=-1) / 2}
 
 
 def cross_entropy(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self, get_type_hints
 
@@ -16,7 +16,7 @@ from zoo.errors import UsageError, unknown
 if TYPE_CHECKING:
     import keras
 
-    from zoo.data.dataset import Dataset
+    from zoo.data.dataset import Dataset, Split
     from zoo.inference.card import Card
     from zoo.models.plan import Plan
 
@@ -37,6 +37,12 @@ class Recipe(ABC):
     summary: ClassVar[str]
     source: ClassVar[str]
     default_data: ClassVar[str] = "mnist"
+    bundled_settings: ClassVar[Mapping[str, object]] = {}
+    """Defaults that differ when the run is on `default_data`."""
+    network_settings: ClassVar[tuple[str, ...]] = ()
+    """The settings that `build` reads. A run with `--init` has those of the model it starts from."""
+    kin: ClassVar[tuple[str, ...]] = ()
+    """Other recipes whose models `plan` can train, and so `--init` can name."""
     fine_tunes: ClassVar[bool] = False
     """Whether a run with `--data` starts from the shipped weights."""
     schedule_spans_run: ClassVar[bool] = False
@@ -54,6 +60,22 @@ class Recipe(ABC):
     def prepare(self, data: Dataset) -> Dataset:
         """The data as this model learns from it. Splits have been made by now."""
         return data
+
+    def align(self, data: Dataset, classes: Sequence[str]) -> Dataset:
+        """The data as a trained model with these classes is scored on it."""
+        return data.relabelled(classes)
+
+    def training_samples(self, data: Dataset, seed: int) -> Split:
+        """What each epoch goes through."""
+        return data.train
+
+    def start_from(
+        self, trained: keras.Model, classes: Sequence[str], data: Dataset
+    ) -> keras.Model:
+        """In place of `build`: the model to train, given one that knows `classes`."""
+        from zoo.models.head import with_classes
+
+        return with_classes(trained, classes, data.classes)
 
     @abstractmethod
     def build(self, data: Dataset) -> keras.Model:

@@ -1,0 +1,84 @@
+"""ONNX copies of image models, and their cache, which spares prediction TensorFlow's import."""
+
+from __future__ import annotations
+
+import hashlib
+import io
+import zipfile
+from collections.abc import Callable
+from contextlib import redirect_stdout, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
+
+import numpy as np
+from platformdirs import user_cache_path
+
+from zoo.files import written_aside
+
+if TYPE_CHECKING:
+    import keras
+
+Scorer = Callable[[np.ndarray], np.ndarray]
+
+_CACHED_COPIES = 64
+
+
+def to_onnx(model: keras.Model) -> bytes:
+    """The model as a serialised ONNX graph that takes a batch of any size."""
+    import keras
+
+    signature = [keras.InputSpec("float32", model.input_shape, name="pixels")]
+    with TemporaryDirectory() as folder, redirect_stdout(io.StringIO()):
+        path = Path(folder, "model.onnx")
+        model.export(str(path), format="onnx", verbose=False, input_signature=signature)
+        return path.read_bytes()
+
+
+def onnx_scorer(graph: bytes) -> Scorer:
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = 4
+    # Idle threads would otherwise spin on the cores that are decoding the next photos.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+    name = session.get_inputs()[0].name
+    return lambda x: session.run(None, {name: x.astype(np.float32)})[0]
+
+
+def cached_scorer(path: Path) -> Scorer | None:
+    """The cached copy of a `.keras` file, unless it is missing or in any way unusable."""
+    entry = _entry(path)
+    # The zip's checksum finds damage, and its member's name finds a copy of another model.
+    with suppress(Exception), zipfile.ZipFile(entry) as archive:
+        return onnx_scorer(archive.read(entry.stem))
+    return None
+
+
+def cache_scorer(path: Path, model: keras.Model, reference: Scorer) -> Scorer:
+    """Make and cache a copy of `model`, which `path` holds. If none agrees, give `reference`."""
+    shape = (4, *model.input_shape[1:])
+    probe = np.random.default_rng(0).uniform(0, 255, shape).astype(np.float32)
+    probe[:2] *= probe[:2] > 200
+    try:
+        graph = to_onnx(model)
+        scorer = onnx_scorer(graph)
+        np.testing.assert_allclose(scorer(probe), reference(probe), rtol=1e-3, atol=1e-4)
+    except Exception:  # Whatever keeps a model from converting costs only speed.
+        return reference
+    entry = _entry(path)
+    with suppress(OSError):
+        entry.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+        with written_aside(entry) as aside, zipfile.ZipFile(aside, "w") as archive:
+            archive.writestr(entry.stem, graph)
+        copies = sorted(entry.parent.glob("*.zip"), key=lambda copy: copy.stat().st_atime)
+        for unused in copies[:-_CACHED_COPIES]:
+            unused.unlink()
+    return scorer
+
+
+def _entry(path: Path) -> Path:
+    with path.open("rb") as file:
+        key = hashlib.file_digest(file, "sha256").hexdigest()
+    return user_cache_path("keras-classics-zoo") / f"{key}.zip"

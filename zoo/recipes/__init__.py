@@ -1,0 +1,20 @@
+"""The registry: one recipe for each model that `zoo-train` knows. Imports no Keras."""
+
+from zoo.errors import unknown
+from zoo.recipes.base import Recipe
+from zoo.recipes.mnist import MnistCnn, MnistLenet, MnistNn
+
+RECIPES: dict[str, Recipe] = {
+    recipe.name: recipe
+    for recipe in (
+        MnistCnn(),
+        MnistNn(),
+        MnistLenet(),
+    )
+}
+
+
+def find_recipe(name: str) -> Recipe:
+    if name not in RECIPES:
+        raise unknown("model", name, RECIPES)
+    return RECIPES[name]

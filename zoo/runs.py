@@ -1,0 +1,106 @@
+"""Run folders: what they hold, how one is claimed, and how the newest is found."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from zoo.errors import ZooError
+from zoo.files import ASIDE_PREFIX, written_aside
+
+RUNS = Path("runs")
+MODEL = "model.keras"
+SETTINGS = "settings.json"
+CHECKPOINT = "checkpoint.npz"
+HISTORY = "history.csv"
+CURVES = "curves.png"
+SPLIT = "split.csv"
+_LOCK = ".lock"
+
+
+@dataclass(frozen=True)
+class Job:
+    """All that decides a run's weights, as `settings.json` holds it.
+
+    init: the file of the model that the run starts from, if any.
+    """
+
+    recipe: str
+    settings: dict[str, Any]
+    seed: int
+    data: str
+    data_fingerprint: str
+    init: str | None
+    init_fingerprint: str | None
+    format_version: int = 1
+
+
+def read_job(folder: Path) -> Job | None:
+    if not (folder / SETTINGS).is_file():
+        return None
+    try:
+        job = msgspec.json.decode((folder / SETTINGS).read_bytes(), type=Job)
+    except ValueError as error:
+        raise ZooError(f"{folder / SETTINGS} is not a run's settings ({error}).") from error
+    if job.format_version > Job.format_version:
+        raise ZooError(f"{folder} is from a later release. Upgrade keras-classics-zoo to open it.")
+    return job
+
+
+def write_job(folder: Path, job: Job) -> None:
+    with written_aside(folder / SETTINGS) as aside:
+        aside.write_bytes(msgspec.json.format(msgspec.json.encode(job)) + b"\n")
+
+
+def newest_run(recipe: str, finished: bool = False) -> Path | None:
+    """The recipe's run under ./runs that was started last, or with `finished` that ended last."""
+    marks = RUNS.rglob(MODEL if finished else SETTINGS)
+    for mark in sorted(marks, key=lambda mark: (mark.stat().st_mtime_ns, mark), reverse=True):
+        # Other programs keep their runs in ./runs too, so only our own folders must make sense.
+        with suppress(*(() if mark.is_relative_to(RUNS / recipe) else (ZooError,))):
+            if (job := read_job(mark.parent)) and job.recipe == recipe:
+                return mark.parent
+    return None
+
+
+def require_free(folder: Path) -> None:
+    """Refuse a place that holds anything but what a run killed in its first moment leaves."""
+    if (folder / SETTINGS).is_file():
+        raise ZooError(f"{folder} holds a run already. Give another --out, or add --resume.")
+    if folder.exists() and (
+        not folder.is_dir()
+        or any(not entry.name.startswith((_LOCK, ASIDE_PREFIX)) for entry in folder.iterdir())
+    ):
+        raise ZooError(f"{folder} holds something else. Give --out a new or empty folder.")
+
+
+def new_run_folder(recipe: str) -> Path:
+    """Make the next numbered folder. Of two runs that race for a number, one moves on."""
+    parent = RUNS / recipe
+    parent.mkdir(parents=True, exist_ok=True)
+    last = max((int(run.name) for run in parent.iterdir() if run.name.isdecimal()), default=0)
+    for number in count(last + 1):
+        with suppress(FileExistsError):
+            (parent / str(number)).mkdir()
+            break
+    return parent / str(number)
+
+
+@contextmanager
+def claimed(folder: Path) -> Iterator[None]:
+    """Keep other processes out of `folder`. The lock ends with this process, however it ends."""
+    from filelock import FileLock, Timeout
+
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(folder / _LOCK).acquire(blocking=False)
+    except Timeout as error:
+        raise ZooError(f"Another run is writing to {folder}. Give another --out.") from error
+    with lock:
+        for leftover in folder.glob(f"{ASIDE_PREFIX}*"):
+            leftover.unlink()
+        yield
