@@ -54,7 +54,9 @@ def idx_files(folder: Path) -> dict[str, Path]:
     for path in sorted([*folder.glob("*idx*"), *folder.glob("*idx*/*")]):
         if (match := _IDX_NAME.fullmatch(path.name)) and path.is_file():
             split = "train" if match[1].lower() == "train" else "test"
-            first = found.setdefault(f"{'x' if match[2].lower() == 'images' else 'y'}_{split}", path)
+            first = found.setdefault(
+                f"{'x' if match[2].lower() == 'images' else 'y'}_{split}", path
+            )
             if path.name[: match.start(1)] != first.name[: match.start(1)]:
                 raise ZooError(f"{folder} has both {first.name} and {path.name}. Keep one set.")
     return found

@@ -53,7 +53,9 @@ class Classifier:
         if fits != (card.form.shape, (len(card.classes),)):
             raise ZooError(f"{path} is damaged: its card does not describe its network.")
         scorer = keras_scorer(network, card)
-        return cls(path, card, scorer if card.form.is_matrix else cache_scorer(path, network, scorer))
+        return cls(
+            path, card, scorer if card.form.is_matrix else cache_scorer(path, network, scorer)
+        )
 
     def probabilities(self, x: np.ndarray) -> np.ndarray:
         """(N, classes) probabilities of one batch of inputs in the card's form."""

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from zoo.errors import UsageError, ZooError
+from zoo.inference.card import Card, read_card
 from zoo.recipes import RECIPES, find_recipe
 from zoo.runs import MODEL, newest_run
 
@@ -36,3 +37,8 @@ def find_model(model: str | Path, pretrained: bool = False) -> Path:
 def shipped_model(name: str) -> Path | None:
     path = SHIPPED / f"{name}.keras"
     return path if path.is_file() else None
+
+
+def card(model: str | Path, *, pretrained: bool = False) -> Card | None:
+    """The card of a trained model: its classes, its input, its data and its measured errors."""
+    return read_card(find_model(model, pretrained))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import io
 import zipfile
 from collections.abc import Callable
@@ -14,7 +13,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from platformdirs import user_cache_path
 
-from zoo.files import written_aside
+from zoo.files import file_hash, written_aside
 
 if TYPE_CHECKING:
     import keras
@@ -79,6 +78,4 @@ def cache_scorer(path: Path, model: keras.Model, reference: Scorer) -> Scorer:
 
 
 def _entry(path: Path) -> Path:
-    with path.open("rb") as file:
-        key = hashlib.file_digest(file, "sha256").hexdigest()
-    return user_cache_path("keras-classics-zoo") / f"{key}.zip"
+    return user_cache_path("keras-classics-zoo") / f"{file_hash(path)}.zip"

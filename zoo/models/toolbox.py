@@ -28,7 +28,9 @@ def toolbox_cnn(
         arrives = f"layers={layers} does not fit the images: {height}x{width} reaches"
         if isinstance(layer, Convolution):
             if layer.size > min(height, width):
-                raise UsageError(f"{arrives} a {layer.size}x{layer.size} kernel. Use a smaller one.")
+                raise UsageError(
+                    f"{arrives} a {layer.size}x{layer.size} kernel. Use a smaller one."
+                )
             height, width = height - layer.size + 1, width - layer.size + 1
             stack.append(nn.Conv2D(layer.maps, layer.size, activation="sigmoid"))
         else:

@@ -137,7 +137,9 @@ class MnistLenet(ImageRecipe):
         from zoo.models.classic import network_and_losses
         from zoo.models.plan import Plan, weight_decay
 
-        decayed = [weight for weight in model.trainable_weights if weight.name in ("kernel", "bias")]
+        decayed = [
+            weight for weight in model.trainable_weights if weight.name in ("kernel", "bias")
+        ]
         return Plan(
             *network_and_losses(model),
             keras.optimizers.SGD(self.lr, self.momentum),

@@ -1,0 +1,71 @@
+"""What the commands share: how they fail, and how they print."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from functools import wraps
+from typing import Any
+
+import click
+
+from zoo.console import printable
+from zoo.errors import UsageError, ZooError
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+pretrained_option = click.option(
+    "--pretrained", is_flag=True, help="Use a name's shipped weights, not its newest run."
+)
+
+
+def command(function: Callable[..., None]) -> click.Command:
+    """A click command that tells a user's mistake in one sentence, never in a traceback."""
+
+    @wraps(function)
+    def run(**options: Any) -> None:
+        os.environ["KERAS_BACKEND"] = "tensorflow"
+        sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+        try:
+            function(**options)
+        except BrokenPipeError:
+            raise  # Click ends quietly when the reader of a pipe has had enough.
+        except (ZooError, OSError) as error:
+            failure = click.ClickException(printable(error))
+            failure.exit_code = 2 if isinstance(error, UsageError) else 1
+            raise failure from error
+        except MemoryError as error:
+            raise click.ClickException(
+                "Out of memory. Use less data, or smaller inputs."
+            ) from error
+
+    return click.command(context_settings={"help_option_names": ["-h", "--help"]})(run)
+
+
+def print_json(value: object) -> None:
+    """One line. Names stay readable, but nothing in them can act on a terminal."""
+    text = json.dumps(value, ensure_ascii=False, default=str)
+    if printable(text) != text or sys.stdout.encoding.lower() != "utf-8":
+        text = json.dumps(value, default=str)
+    print(text, flush=True)
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], left: int = 1) -> None:
+    """The first `left` columns are text, and the rest are figures, aligned to the right."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for index, name in enumerate(header):
+        table.add_column(name, justify="left" if index < left else "right", overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(printable(cell)) for cell in row))
+    # In a pipe nothing is folded, so that a name can be searched for.
+    Console(width=None if sys.stdout.isatty() else 10_000).print(table)
+
+
+def percent(fraction: float | None) -> str:
+    return "-" if fraction is None else f"{fraction:.2%}"

@@ -1,0 +1,64 @@
+"""zoo-list"""
+
+from dataclasses import asdict
+from typing import Any
+
+import click
+
+from zoo.inference.card import read_card
+from zoo.inference.locate import shipped_model
+from zoo.recipes import RECIPES, find_recipe
+from zoo.recipes.base import Recipe
+
+from .common import command, json_option, percent, print_json, print_table
+
+
+@command
+@click.argument("model", required=False)
+@json_option
+def main(model: str | None, as_json: bool) -> None:
+    """List the models with their shipped weights, or the settings of MODEL."""
+    if model:
+        entry = _entry(find_recipe(model))
+        print_json(entry) if as_json else _print_model(entry)
+    elif as_json:
+        print_json([_entry(recipe) for recipe in RECIPES.values()])
+    else:
+        print_table(
+            ["model", "what it is", "shipped weights trained on", "parameters", "error"],
+            [_row(_entry(recipe)) for recipe in RECIPES.values()],
+            left=3,
+        )
+
+
+def _entry(recipe: Recipe) -> dict[str, Any]:
+    path = shipped_model(recipe.name)
+    card = path and read_card(path)
+    return {
+        "name": recipe.name,
+        "summary": recipe.summary,
+        "source": recipe.source,
+        "data": recipe.default_data,
+        "settings": recipe.settings(),
+        "bundled_settings": dict(recipe.bundled_settings),
+        "shipped": card and asdict(card),
+    }
+
+
+def _row(entry: dict[str, Any]) -> list[str]:
+    if not (card := entry["shipped"]):
+        return [entry["name"], entry["summary"], "-", "-", "-"]
+    figures = f"{card['parameters']:,}", percent(card["measured"]["top1_error"])
+    return [entry["name"], entry["summary"], card["trained_on"], *figures]
+
+
+def _print_model(entry: dict[str, Any]) -> None:
+    name, summary, trained_on, parameters, error = _row(entry)
+    print(f"{name}: {summary}\nSource: {entry['source']}\nData without --data: {entry['data']}")
+    if entry["shipped"]:
+        print(f"Shipped weights: {parameters} parameters, trained on {trained_on}, error {error}")
+    print("\nSettings, for --set KEY=VALUE:")
+    for key, value in entry["settings"].items():
+        bundled = entry["bundled_settings"].get(key)
+        aside = "" if bundled is None else f"  ({bundled} on the bundled data)"
+        print(f"  {key}={str(value).lower() if isinstance(value, bool) else value}{aside}")

@@ -1,0 +1,169 @@
+"""The training step of every model, and the passes over data that repeat it inside a graph."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import keras
+import numpy as np
+import tensorflow as tf
+from keras import ops
+
+from zoo.console import track
+from zoo.data.dataset import NO_CLASS, Split
+from zoo.errors import ZooError
+from zoo.inference.classifier import batches
+from zoo.inference.metrics import has_top5, label_ranks
+from zoo.models.plan import Plan, Tensor
+from zoo.training.devices import Devices
+from zoo.training.rewrites import compilable_form
+
+# Python is back in charge, for Ctrl-C and the progress bar, after this many steps or bytes.
+_STEPS_PER_CALL = 50
+_BYTES_PER_CALL = 2**25
+_COUNTS = ("samples", "labelled", "top1_misses", "top5_misses")
+
+
+class Diverged(ZooError):
+    def __init__(self) -> None:
+        super().__init__("Training diverged: the loss is no longer finite. Try a lower --lr.")
+
+
+@dataclass(frozen=True)
+class Pass:
+    """One pass over a split: each batch's counts and summed losses, as a row of `sums`."""
+
+    losses: list[str]
+    classes: int
+    sums: np.ndarray
+
+    def batch_objectives(self) -> np.ndarray:
+        return self.sums[:, len(_COUNTS) :].sum(axis=1) / self.sums[:, 0]
+
+    def figures(self) -> dict[str, float]:
+        """The objective, its parts if it has several, and the error rates."""
+        samples, labelled, top1, top5, *losses = self.sums.sum(axis=0, dtype=np.float64).tolist()
+        figures = {"objective": sum(losses) / samples, "top1_error": top1 / max(labelled, 1)}
+        if has_top5(self.classes):
+            figures["top5_error"] = top5 / max(labelled, 1)
+        if len(losses) > 1:
+            figures |= {
+                name: sum_ / samples for name, sum_ in zip(self.losses, losses, strict=True)
+            }
+        return figures
+
+
+class Stepper:
+    """Runs a plan on some devices. Every device takes its share of each batch."""
+
+    def __init__(self, plan: Plan, devices: Devices) -> None:
+        self.plan = plan
+        self.strategy = devices.strategy
+        compilable = compilable_form(plan.network) if devices.is_one_cpu else None
+        self._network = compilable or plan.network
+        self._steps = tf.function(self._run_steps, jit_compile=bool(compilable), autograph=False)
+        self._look = tf.function(self._run_forward, reduce_retracing=True, autograph=False)
+        self._losses: list[str] = []
+        with self.strategy.scope():
+            plan.optimizer.build(plan.network.trainable_variables)
+
+    def train(
+        self, data: Split, order: np.ndarray, batch_size: int, rng: np.random.Generator
+    ) -> Pass:
+        """A step for each batch of the rows in `order`. `rng` seeds dropout and augmentation."""
+        self._reseed(rng)
+        calls = list(_calls(order, batch_size, data.x[0].nbytes))
+        sums = []
+        for rows, steps in track(calls, "Training", len(calls)):
+            seeds = rng.integers(2**30, size=(len(rows), 2), dtype=np.int32)
+            arrays = data.x.take(rows, axis=0), data.y[rows], seeds, np.int32(steps)
+            sums.append(_finite(self._steps(*map(tf.constant, arrays)).numpy()[:steps]))
+        for variable in self.plan.network.variables:
+            _finite(variable.numpy())
+        return self._as_pass(np.concatenate(sums))
+
+    def validate(self, data: Split) -> Pass:
+        parts = (data.take(rows) for rows in batches(len(data), data.x.shape[1:]))
+        sums = [self._look(tf.constant(part.x), tf.constant(part.y)).numpy() for part in parts]
+        return self._as_pass(_finite(np.stack(sums)))
+
+    def _run_steps(self, x: Tensor, y: Tensor, seeds: Tensor, steps: Tensor) -> Tensor:
+        """The first `steps` of the batches that are stacked in `x` and `y`."""
+
+        def step(index: Tensor, sums: tf.TensorArray) -> tuple[Tensor, tf.TensorArray]:
+            images, labels, seed = (tf.gather(stack, index) for stack in (x, y, seeds))
+
+            def share(replica: tf.distribute.experimental.ValueContext) -> tuple[Tensor, ...]:
+                first, stride = replica.replica_id_in_sync_group, replica.num_replicas_in_sync
+                return images[first::stride], labels[first::stride], seed + first
+
+            shares = self.strategy.experimental_distribute_values_from_function(share)
+            own_sums = self.strategy.run(self._step, (*shares, x.shape[1]))
+            return index + 1, sums.write(index, self.strategy.reduce("sum", own_sums, axis=None))
+
+        start = 0, tf.TensorArray(tf.float64, size=x.shape[0])
+        _, sums = tf.while_loop(lambda i, _: i < steps, step, start, parallel_iterations=1)
+        return sums.stack()
+
+    def _step(self, x: Tensor, labels: Tensor, seed: Tensor, batch_size: int) -> Tensor:
+        """One device's part of a step. The optimiser adds up the devices' gradients."""
+        plan, network = self.plan, self._network
+        x = tf.cast(x, network.inputs[0].dtype)
+        if plan.augment:
+            x, labels = plan.augment(x, labels, seed)
+        with tf.GradientTape() as tape:
+            outputs = network(x, training=True)
+            losses = plan.losses(x, labels, outputs)
+            penalties = [*network.losses, *([plan.penalty()] if plan.penalty else [])]
+            terms = [tf.reduce_sum(loss) / batch_size for loss in losses.values()]
+            terms += [penalty / self.strategy.num_replicas_in_sync for penalty in penalties]
+        variables = plan.network.trainable_variables
+        plan.optimizer.apply(tape.gradient(terms, variables), variables)
+        return self._sums(labels, outputs, losses)
+
+    def _run_forward(self, x: Tensor, labels: Tensor) -> Tensor:
+        x = tf.cast(x, self.plan.network.inputs[0].dtype)
+        outputs = self.plan.network(x, training=False)
+        return self._sums(labels, outputs, self.plan.losses(x, labels, outputs))
+
+    def _sums(self, labels: Tensor, outputs: Tensor, losses: dict[str, Tensor]) -> Tensor:
+        self._losses = list(losses)
+        labelled = labels != NO_CLASS
+        ranks = label_ranks(keras.tree.flatten(outputs)[0], labels, ops)
+        counts = tf.ones_like(labels), labelled, labelled & (ranks >= 1), labelled & (ranks >= 5)
+        columns = [tf.cast(column, tf.float64) for column in (*counts, *losses.values())]
+        return tf.reduce_sum(tf.stack(columns), axis=1)
+
+    def _as_pass(self, sums: np.ndarray) -> Pass:
+        return Pass(self._losses, keras.tree.flatten(self.plan.network.outputs)[0].shape[-1], sums)
+
+    def _reseed(self, rng: np.random.Generator) -> None:
+        """Give each random layer a fresh stream on each device."""
+        local = self.strategy.experimental_local_results
+        replicas = self.strategy.experimental_distribute_values_from_function(
+            lambda replica: replica.replica_id_in_sync_group
+        )
+        for variable in self.plan.network.variables:
+            if variable.name == "seed_generator_state":
+                stream = rng.integers(2**30)
+                for replica, state in zip(local(replicas), local(variable.value), strict=True):
+                    state.assign([stream + int(replica), 0])
+
+
+def _calls(order: np.ndarray, size: int, sample_bytes: int) -> Iterator[tuple[np.ndarray, int]]:
+    """(steps, size) row numbers for each call of the graph, and how many of its steps to take.
+
+    Calls are filled up to one shape, since each shape is traced anew. A short batch has its own.
+    """
+    whole = len(order) // size
+    steps = max(min(_STEPS_PER_CALL, _BYTES_PER_CALL // (size * sample_bytes), whole), 1)
+    for first in range(0, whole, steps):
+        taken = min(steps, whole - first)
+        yield np.resize(order[first * size : (first + taken) * size], (steps, size)), taken
+    if len(order) % size:
+        yield order[None, whole * size :], 1
+
+
+def _finite(values: np.ndarray) -> np.ndarray:
+    if not np.isfinite(values).all():
+        raise Diverged
+    return values
