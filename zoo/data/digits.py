@@ -5,17 +5,18 @@ several guesses, and the guess whose strokes have the most sharp outline wins: a
 soft, and a wrong guess finds only a part of the outline.
 """
 
-from itertools import pairwise
+from collections.abc import Iterator
+from itertools import pairwise, product
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps
 from scipy import ndimage
 
 SIDE, BOX, CENTRE = 28, 20, 14
 _STROKE = 2.4 / BOX  # The width of a usual MNIST stroke, as a share of the digit's size.
-_WIDEST_STROKES = (1 / 36, 1 / 10, 1 / 3)  # The guesses, as shares of the photo's longer side.
-_WORKING_SIDES = (96, 512)
+# For each guess at the pen: the picture's longer side, and the widest stroke, in pixels.
+_SCALES = ((512, 15), (192, 17), (72, 29))
 _FAINTEST_INK = 6  # In grey levels.
 
 
@@ -34,21 +35,28 @@ def clean_digit(image: Image.Image) -> np.ndarray:
         for digit in (pixels, 255 - pixels):
             if _is_like_mnist(digit):
                 return digit
-    scale = np.clip(max(image.size), *_WORKING_SIDES) / max(image.size)
-    width, height = (max(2, round(side * scale)) for side in image.size)
-    grey = np.asarray(image.resize((width, height), Image.Resampling.BICUBIC), np.float32)
-    grey = ndimage.gaussian_filter(grey, 0.6)
-    edges = ndimage.morphological_gradient(grey, 3)
-
-    best = _Strokes(0, np.zeros((1, 1), np.float32))
-    for dark_ink in (True, False):
-        for share in _WIDEST_STROKES:
-            ink = _without_paper(grey, dark_ink, round(share * max(grey.shape)) | 1)
-            strokes = _find_strokes(_without_ruling(ink), edges)
-            # Dark ink and a fine pen are likelier, so a later guess must be clearly better.
-            if strokes and strokes.score > 1.15 * best.score:
-                best = strokes
+    best = _Strokes(0, np.zeros((1, 1)))
+    for strokes in _guesses(_with_margin(image)):
+        if strokes.score > 1.3 * best.score:  # The likelier guesses come first.
+            best = strokes
     return _centred(_thickened(best.ink)) if best.score else np.zeros((SIDE, SIDE), np.uint8)
+
+
+def _guesses(image: Image.Image) -> Iterator[_Strokes]:
+    """The strokes found for dark ink and then light, from a fine pen to a broad one."""
+    views = []
+    for side, window in _SCALES:
+        if side < 4 * max(*image.size, SIDE):
+            grey = ndimage.gaussian_filter(np.asarray(_resized(image, side), np.float32), 0.6)
+            edges = ndimage.morphological_gradient(grey - ndimage.gaussian_filter(grey, 4), 3)
+            edges = np.maximum(
+                edges - 1.5 * np.median(edges), edges / 10
+            )  # Less the paper's grain.
+            views.append((grey, edges, window))
+    for dark_ink, (grey, edges, window) in product((True, False), views):
+        ink = _without_ruling(_without_paper(grey, dark_ink, window))
+        if strokes := _find_strokes(ink, edges):
+            yield strokes._replace(score=strokes.score / max(grey.shape))
 
 
 def _is_like_mnist(pixels: np.ndarray) -> bool:
@@ -58,6 +66,18 @@ def _is_like_mnist(pixels: np.ndarray) -> bool:
     size = max(np.ptp(indices) + 1 for indices in np.nonzero(ink))
     off_centre = np.abs(np.subtract(ndimage.center_of_mass(ink), CENTRE)).max()
     return bool(BOX - 6 <= size <= BOX + 2 and off_centre <= 1)
+
+
+def _with_margin(image: Image.Image) -> Image.Image:
+    """The picture with paper added around it, if it was cropped right up to the ink."""
+    small = np.asarray(image.resize((32, 32), Image.Resampling.BOX), np.float32)
+    paper = np.median([small[0], small[-1], small[:, 0], small[:, -1]])
+    is_ink = np.abs(small - paper) > np.ptp(small) / 2
+    spans_frame = is_ink.any() and min(np.ptp(indices) for indices in is_ink.nonzero()) >= 27
+    # A table that shows around the page spans the frame too, but leaves its middle empty.
+    if not spans_frame or is_ink[5:-5, 5:-5].mean() < is_ink.mean() / 2:
+        return image
+    return ImageOps.expand(image, max(image.size) // 5, round(paper))
 
 
 def _without_paper(grey: np.ndarray, dark_ink: bool, window: int) -> np.ndarray:
@@ -101,7 +121,7 @@ def _find_strokes(ink: np.ndarray, edges: np.ndarray) -> _Strokes | None:
     """The most striking mark, with the pieces near it, but without specks."""
     if (peak := ink.max()) < _FAINTEST_INK:
         return None
-    sharpness = np.minimum(edges, ndimage.morphological_gradient(ink, 3)) ** 2
+    sharpness = np.minimum(edges, ndimage.morphological_gradient(ink, 3))
     # A speck may be darker than the digit, so the ink's level is taken from the mark itself.
     labels, scores, _ = _marks(ink > max(peak / 5, _FAINTEST_INK / 2), sharpness)
     level = np.percentile(ink[labels == scores.argmax() + 1], 90)
@@ -120,8 +140,22 @@ def _find_strokes(ink: np.ndarray, edges: np.ndarray) -> _Strokes | None:
             break
         kept |= near
     crop = tuple(map(slice, start, stop))
-    shades = (2 * ink[crop] / level - 0.4).clip(0, 1) * np.append(False, kept)[labels[crop]]
-    return _Strokes(scores[kept].sum(), shades.astype(np.float32))
+    is_ink = np.append(False, kept)[labels[crop]]
+    shades = ((2 * ink[crop] / level - 0.4).clip(0, 1) * is_ink).astype(np.float32)
+    # A patch of paper or shadow is wider than a stroke, and much of its outline is not in the photo.
+    slimness = min(1, 0.22 * size / _stroke_width(is_ink))
+    real = (sharpness[crop][_outline(is_ink)] / level).clip(max=0.25).mean() / 0.25
+    return _Strokes(scores[kept].sum() * (real * slimness) ** 3, shades)
+
+
+def _outline(mask: np.ndarray) -> np.ndarray:
+    return mask & ~ndimage.binary_erosion(mask)
+
+
+def _stroke_width(ink: np.ndarray) -> float:
+    """Twice the area over the length of the outline."""
+    padded = np.pad(ink, 2).astype(np.float32)
+    return 2 * padded.sum() / np.hypot(*np.gradient(padded)).sum()
 
 
 def _marks(mask: np.ndarray, sharpness: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -130,7 +164,8 @@ def _marks(mask: np.ndarray, sharpness: np.ndarray) -> tuple[np.ndarray, np.ndar
     boxes = np.array(
         [[(y.start, x.start), (y.stop, x.stop)] for y, x in ndimage.find_objects(labels)]
     )
-    scores = np.bincount(labels[mask] - 1, sharpness[mask])
+    outline = _outline(mask)
+    scores = np.bincount(labels[outline] - 1, sharpness[outline] ** 2, len(boxes))
     # What the frame cuts off is the edge of the page or a thing beside it, unless it is central.
     is_cut = ((boxes[:, 0] == 0) | (boxes[:, 1] == mask.shape)).any(axis=1)
     is_central = (np.abs(boxes.mean(axis=1) / mask.shape - 0.5) < 0.2).all(axis=1)
@@ -142,8 +177,7 @@ def _thickened(ink: np.ndarray) -> Image.Image:
     size = 6 * BOX
     ink = np.asarray(_resized(Image.fromarray(ink), size))
     padded = np.pad(ink, BOX)
-    outline = np.hypot(*np.gradient(padded)).sum()
-    missing = _STROKE * size - 2 * padded.sum() / outline
+    missing = _STROKE * size - _stroke_width(ink)
     if missing > 2:
         distance = ndimage.distance_transform_edt(padded < padded.max() / 4)
         padded = (distance <= missing / 2).astype(np.float32)
