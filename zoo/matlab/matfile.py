@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 import scipy.io
 
+from zoo.data.arrays import MAX_BYTES
 from zoo.errors import ZooError
 from zoo.matlab import v5
-
-MAX_BYTES = 16 << 30
 
 
 def read_mat(path: Path) -> dict[str, Any]:

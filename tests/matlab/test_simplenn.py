@@ -1,0 +1,231 @@
+"""The oracle is MatConvNet's forward pass, written out as loops over one H x W x C image."""
+
+import keras
+import numpy as np
+import pytest
+from scipy.special import expit, softmax
+
+import zoo
+from zoo.errors import ZooError
+from zoo.matlab.importer import import_mat
+
+RNG = np.random.default_rng(0)
+
+
+def conv(*shape, **options):
+    filters = RNG.normal(size=shape) / np.sqrt(np.prod(shape[:3]))
+    return {"type": "conv", "weights": [filters, RNG.normal(size=shape[3])], **options}
+
+
+def pool(method, size, **options):
+    return {"type": "pool", "method": method, "pool": size, **options}
+
+
+def bnorm(channels, sigma=1.0):
+    gains, biases, mean, spread = RNG.uniform(0.5, 2, (4, channels, 1))
+    return {"type": "bnorm", "weights": [gains * sigma, biases, np.c_[mean, spread * sigma]]}
+
+
+def plain(kind, **options):
+    return {"type": kind, **options}
+
+
+def slide(x, layer, size, reduce):
+    top, bottom, left, right = np.broadcast_to(layer.get("pad", 0), 4)
+    (sy, sx), (dy, dx) = (np.broadcast_to(layer.get(key, 1), 2) for key in ("stride", "dilate"))
+    x = np.pad(x, [(top, bottom), (left, right), (0, 0)], constant_values=np.nan)
+    h, w = (size[0] - 1) * dy + 1, (size[1] - 1) * dx + 1
+    rows, columns = range(0, x.shape[0] - h + 1, sy), range(0, x.shape[1] - w + 1, sx)
+    return np.array([[reduce(x[i : i + h : dy, j : j + w : dx]) for j in columns] for i in rows])
+
+
+def convolve(x, layer):
+    filters, biases = layer["weights"]
+    depth, count = filters.shape[2:]
+    starts = [k // (count * depth // x.shape[2]) * depth for k in range(count)]
+
+    def outputs(patch):
+        return [
+            np.nansum(patch[..., s : s + depth] * filters[..., k]) for k, s in enumerate(starts)
+        ]
+
+    return slide(x, layer, filters.shape, outputs) + (biases if biases.size else 0)
+
+
+def forward(stack, x):
+    for layer in stack:
+        match layer["type"]:
+            case "conv":
+                x = convolve(x, layer)
+            case "pool":
+                reduce = {"max": np.nanmax, "avg": np.nanmean}[layer["method"]]
+                size = np.broadcast_to(layer["pool"], 2)
+                x = slide(x, layer, size, lambda patch, reduce=reduce: reduce(patch, axis=(0, 1)))
+            case "bnorm":
+                gains, biases, moments = layer["weights"]
+                x = gains[:, 0] * (x - moments[:, 0]) / moments[:, 1] + biases[:, 0]
+            case "relu":
+                x = np.where(x > 0, x, layer.get("leak", 0) * x)
+            case "sigmoid":
+                x = expit(x)
+            case "softmax" | "softmaxloss":
+                x = softmax(x, axis=2)
+    return x.ravel()
+
+
+def assert_agrees(model, stack, mean=0.0, scale=1.0):
+    # Dim pixels keep the scores away from 0 and 1, where errors would not show.
+    images = mean + RNG.uniform(0, 3, (2, *model.input_shape[1:])) / scale
+    expected = [forward(stack, (image - mean) * scale) for image in images]
+    np.testing.assert_allclose(model(images), expected, atol=1e-4)
+
+
+LOSS = plain("softmaxloss")
+LENET = [conv(3, 3, 1, 4), pool("max", (2, 2), stride=2), conv(3, 3, 4, 5), plain("relu")]
+LENET += [conv(1, 1, 5, 3), LOSS]
+NO_BIAS = {"type": "conv", "weights": [RNG.normal(size=(3, 3, 1, 2)), np.zeros((0, 0))]}
+NETS = {
+    "strides and padding": (
+        (9, 12, 3),
+        [
+            conv(3, 2, 3, 4, stride=(2, 3), pad=(1, 0, 2, 1)),
+            conv(3, 4, 4, 3, stride=5, pad=1),
+            LOSS,
+        ],
+        "softmax",
+    ),
+    "padded pools": (
+        (8, 7, 1),
+        [
+            conv(2, 2, 1, 6, pad=1),
+            pool("max", (3, 3), stride=2, pad=(0, 1, 2, 1)),
+            pool("avg", (3, 2), stride=(2, 1), pad=(2, 1, 0, 1)),
+            conv(3, 5, 6, 3),
+            plain("softmax"),
+            plain("loss"),
+        ],
+        "softmax",
+    ),
+    "bnorm, leak and dropout": (
+        (4, 4, 1),
+        [
+            *(NO_BIAS, bnorm(2), plain("relu", leak=0.1), plain("dropout", rate=0.3)),
+            *(conv(2, 2, 2, 4), bnorm(4, sigma=1e-4), conv(1, 1, 4, 2), plain("sigmoid")),
+        ],
+        "sigmoid",
+    ),
+    "groups and dilation": (
+        (11, 11, 1),
+        [
+            *(conv(2, 2, 1, 4, dilate=(1, 2)), plain("sigmoid")),
+            *(conv(2, 2, 2, 6, dilate=2, stride=3), conv(2, 2, 6, 3, dilate=2)),
+        ],
+        "logits",
+    ),
+    "ends with a pool": (
+        (5, 5, 1),
+        [conv(2, 2, 1, 3), plain("relu"), pool("avg", 4), LOSS],
+        "softmax",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", NETS)
+def test_layers_agree_with_numpy_after_saving(save_mat, tmp_path, name):
+    shape, stack, scores = NETS[name]
+    model, card = import_mat(save_mat({"net": {"layers": stack, "meta": {"inputSize": shape}}}))
+    model.save(tmp_path / "net.keras")
+    model = keras.saving.load_model(tmp_path / "net.keras")
+    assert (card.form.shape, card.scores) == (shape, scores)
+    assert isinstance(model.layers[-2], keras.layers.Dense)
+    assert_agrees(model, stack)
+
+
+def early(layer):
+    if layer["type"] != "conv":
+        return layer
+    return {"type": "conv", "filters": layer["weights"][0], "biases": layer["weights"][1]}
+
+
+@pytest.mark.parametrize(
+    "variables",
+    [
+        {"net": {"layers": [early(layer) for layer in LENET]}, "info": {"train": 1}},
+        {"mine": {"layers": [layer | {"biases": np.zeros((0, 0))} for layer in LENET]}},
+        {"layers": LENET, "meta": {"classes": {"name": ["1", "2", "3"]}}},
+    ],
+    ids=["beta10", "stray biases", "save -struct"],
+)
+def test_every_release_and_what_was_assumed(save_mat, version, variables, capsys):
+    model, card = import_mat(save_mat(variables, version))
+    assert (card.classes, card.form.method) == (("0", "1", "2"), "squeeze")
+    assert_agrees(model, LENET)
+    notes = capsys.readouterr().err
+    assert "images of 8x8" in notes
+    assert "no mean subtracted" in notes
+
+
+@pytest.mark.parametrize("white", [255, 1])
+def test_the_imdb_gives_size_mean_scale_and_names(save_mat, white):
+    mean = RNG.uniform(50, 200, (9, 8, 1))
+    imdb = {"images": {"data_mean": mean * white / 255}, "meta": {"classes": ["left", "right"]}}
+    model, card = import_mat(save_mat({"net": {"layers": LENET}}), save_mat(imdb, name="imdb.mat"))
+    assert card.classes == ("left", "right", "unused_2")
+    assert_agrees(model, LENET, mean, white / 255)
+
+
+def test_a_net_may_hold_its_own_mean_and_names(save_mat):
+    mean = RNG.uniform(50, 200, (8, 8, 1))
+    meta = {"normalization": {"averageImage": mean}, "classes": {"name": ["a", "b", "c"]}}
+    model, card = import_mat(save_mat({"net": {"layers": LENET, "meta": meta}}))
+    assert card.classes == ("a", "b", "c")
+    assert_agrees(model, LENET, mean)
+
+
+def test_missing_moments_are_measured_on_the_training_images(save_mat):
+    norm, last = bnorm(1), conv(4, 4, 1, 2)
+    net = save_mat({"layers": [norm | {"weights": norm["weights"][:2]}, last]})
+    with pytest.raises(ZooError, match=r"bnorm layer without moments.*--imdb"):
+        import_mat(net)
+    data = RNG.uniform(0, 255, (4, 4, 1, 6))
+    imdb = save_mat({"images": {"data": data, "set": (1, 1, 1, 1, 3, 3)}}, name="imdb.mat")
+    norm["weights"][2] = np.array([[data[..., :4].mean(), data[..., :4].std()]])
+    assert_agrees(import_mat(net, imdb)[0], [norm, last])
+
+
+@pytest.mark.parametrize(
+    "variables, imdb, message",
+    [
+        ({"layers": [LENET[0], plain("lrn"), *LENET[1:]]}, None, r"'lrn' \(layer 2\)"),
+        ({"layers": [*LENET[:-1], plain("pdist")]}, None, "'pdist'"),
+        ({"net": {"layers": LENET, "vars": 1, "params": 1}}, None, "DagNN"),
+        ({"a": {"layers": LENET}, "b": {"layers": LENET}}, None, r"several networks \(a, b\)"),
+        ({"x": 1}, None, "only: x"),
+        ({"layers": [NO_BIAS | {"weights": [np.nan, 0]}]}, None, "NaN"),
+        ({"layers": LENET}, {"images": {"data": RNG.normal(size=(8, 8))}}, "lacks their mean"),
+        ({"layers": LENET}, {"images": {"data_mean": np.ones((20, 20))}}, "a map of scores"),
+        ({"layers": LENET}, {"images": {"data_mean": np.ones((4, 4))}}, "larger images"),
+        ({"layers": LENET}, {"meta": {"classes": list("abcd")}}, "3 outputs for 4 class names"),
+    ],
+)
+def test_refusals(save_mat, variables, imdb, message):
+    with pytest.raises(ZooError, match=rf"saved\.mat .*{message}"):
+        import_mat(save_mat(variables), imdb and save_mat(imdb, name="imdb.mat"))
+
+
+def test_damaged_structs_are_refused_or_run(save_mat, damaged):
+    for net in damaged({"layers": NETS["padded pools"][1]}, 80):
+        try:
+            model, card = import_mat(save_mat({"net": net}))
+        except ZooError as error:
+            assert "saved.mat" in str(error)
+        else:
+            assert model(np.zeros((1, *card.form.shape))).shape == (1, len(card.classes))
+
+
+@pytest.mark.parametrize("name", ["padded pools", "groups and dilation"])
+@pytest.mark.parametrize("dest", ["net.onnx", "net.tflite"])
+def test_the_unusual_layers_export(save_mat, tmp_path, name, dest):
+    shape, stack, _ = NETS[name]
+    path = save_mat({"layers": stack, "meta": {"inputSize": shape}})
+    assert zoo.convert(path, tmp_path / dest).difference < 1e-4
