@@ -3,6 +3,9 @@ import numpy as np
 import pytest
 import scipy.io
 
+from zoo.errors import ZooError
+from zoo.matlab.importer import import_mat
+
 
 def as_matlab(value):
     """Dicts as structs, lists as cells, tuples as row vectors."""
@@ -68,3 +71,17 @@ def damaged(rng):
         return value
 
     return lambda struct, count: (damage(struct) for _ in range(count))
+
+
+@pytest.fixture
+def check_damaged_networks(save_mat, damaged):
+    def check(whole):
+        for struct in damaged(whole, 60):
+            try:
+                model, card = import_mat(save_mat({"net": struct}))
+            except ZooError as error:
+                assert "saved.mat" in str(error)
+            else:
+                assert model(np.zeros((1, *card.form.shape))).shape == (1, len(card.classes))
+
+    return check

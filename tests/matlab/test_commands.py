@@ -52,6 +52,13 @@ def test_a_converted_net_is_an_ordinary_model(zoo_cli, files):
     assert 0 < np.abs(after - before).max() < 1e-4
 
 
+def test_a_digit_reader_without_its_imdb_gets_the_mean_of_mnist(zoo_cli, files, mnist):
+    assert "Assumed MNIST's mean" in zoo_cli("convert", "net.mat", "net.keras").stderr
+    offset = zoo.load("net.keras").layers[1].offset
+    np.testing.assert_allclose(offset, -mnist.train.x.mean(axis=0), atol=1e-4)
+    assert zoo.card("net.keras").classes == tuple("0123456789")
+
+
 def test_a_mat_file_exports_directly(zoo_cli, files):
     result = zoo_cli("convert", "net.mat", "net.onnx", "--size", "28x28")
     assert result.exit_code == 0

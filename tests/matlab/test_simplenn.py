@@ -213,14 +213,8 @@ def test_refusals(save_mat, variables, imdb, message):
         import_mat(save_mat(variables), imdb and save_mat(imdb, name="imdb.mat"))
 
 
-def test_damaged_structs_are_refused_or_run(save_mat, damaged):
-    for net in damaged({"layers": NETS["padded pools"][1]}, 80):
-        try:
-            model, card = import_mat(save_mat({"net": net}))
-        except ZooError as error:
-            assert "saved.mat" in str(error)
-        else:
-            assert model(np.zeros((1, *card.form.shape))).shape == (1, len(card.classes))
+def test_damaged_structs_are_refused_or_run(check_damaged_networks):
+    check_damaged_networks({"layers": NETS["padded pools"][1]})
 
 
 @pytest.mark.parametrize("name", ["padded pools", "groups and dilation"])

@@ -163,11 +163,5 @@ def test_refusals(save_mat, struct, message):
 
 
 @pytest.mark.parametrize("whole", [cnn(12, batch=RNG.random((8, 8, 2))), nn(9, 4, 2)])
-def test_damaged_structs_are_refused_or_run(save_mat, damaged, whole):
-    for struct in damaged(whole, 60):
-        try:
-            model, card = import_mat(save_mat({"net": struct}))
-        except ZooError as error:
-            assert "saved.mat" in str(error)
-        else:
-            assert model(np.zeros((1, *card.form.shape))).shape == (1, len(card.classes))
+def test_damaged_structs_are_refused_or_run(check_damaged_networks, whole):
+    check_damaged_networks(whole)

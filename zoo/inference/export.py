@@ -141,9 +141,12 @@ def _write_litert(model: keras.Model, about: dict[str, str], path: Path) -> None
 
 
 def _open_litert(path: Path) -> Scorer:
-    from ai_edge_litert.interpreter import Interpreter
+    from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
-    run = Interpreter(model_content=path.read_bytes()).get_signature_runner()
+    # The default delegate announces itself on stderr, whatever the log level.
+    kernels = OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
+    runtime = Interpreter(model_content=path.read_bytes(), experimental_op_resolver_type=kernels)
+    run = runtime.get_signature_runner()
     return lambda inputs: run(inputs=inputs)["output_0"]
 
 

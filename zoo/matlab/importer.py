@@ -9,7 +9,7 @@ import numpy as np
 
 from zoo.console import note
 from zoo.data.form import InputForm
-from zoo.data.imdb import Imdb, open_imdb
+from zoo.data.imdb import Imdb, open_imdb, stored_mean
 from zoo.inference.card import Card
 from zoo.matlab.matfile import read_mat
 from zoo.matlab.network import DIGIT, Hints, Network, mnist_digits
@@ -35,7 +35,7 @@ def import_mat(
         elif "ffW" in struct or field(struct["layers"][0], "type") in ("i", "I"):
             network = _from_toolbox(from_cnn, struct, hints)
         else:
-            network = from_simplenn(struct, hints)
+            network = _from_matconvnet(struct, hints)
         reads_digits = _digit_accuracy(network) > DIGIT_READER_ACCURACY
         classes = _classes(struct, hints.imdb, network, reads_digits)
     for line in network.notes:
@@ -79,17 +79,32 @@ def _from_toolbox(
     if hints.upright:
         return network
     accuracy = _digit_accuracy(network)
-    if accuracy and _digit_accuracy(other := converter(struct, replace(hints, upright=True))) > max(
-        accuracy, DIGIT_READER_ACCURACY
-    ):
-        other.notes.append("It reads digits as imread gives them, so --upright was applied.")
-        return other
+    if accuracy:
+        other = converter(struct, replace(hints, upright=True))
+        if _digit_accuracy(other) > max(accuracy, DIGIT_READER_ACCURACY):
+            other.notes.append("It reads digits as imread gives them, so --upright was applied.")
+            return other
     if accuracy <= DIGIT_READER_ACCURACY:
         network.notes.append(
             "Assumed that its images were stored row by row, as in the toolbox's examples. "
             "If they went in as imread gives them, add --upright."
         )
     return network
+
+
+def _from_matconvnet(net: Struct, hints: Hints) -> Network:
+    """The net as given, or with MNIST's mean if it was given none and reads digits better so."""
+    network = from_simplenn(net, hints)
+    knows_inputs = any(
+        part is not None for part in (hints.imdb.mean, hints.imdb.data, stored_mean(net))
+    )
+    if knows_inputs or not (accuracy := _digit_accuracy(network)):
+        return network
+    other = from_simplenn(net, replace(hints, imdb=Imdb(mean=mnist_digits().x.mean(axis=0))))
+    if _digit_accuracy(other) <= max(accuracy, DIGIT_READER_ACCURACY):
+        return network
+    assumed = "Assumed MNIST's mean image, with which it reads digits best. --imdb gives its own."
+    return replace(other, notes=[assumed])
 
 
 def _digit_accuracy(network: Network) -> float:
