@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image, ImageFile
 
 _FULL_SCALES = (1, 255, 4095, 65535)
-_DEEP_COLOUR = re.compile(r"(RGB[AX]?;16)([BLN])")
+_DEEP_COLOUR = re.compile(r"((?:RGB[AX]?|LA);16)([BLN])")
 
 
 def in_byte_range(values: np.ndarray) -> np.ndarray:
@@ -58,9 +58,12 @@ def high_and_low_bytes(
     """
     if not image.tile or not _DEEP_COLOUR.search(str(image.tile[0].args)):
         return None
+    is_grey = image.tile[0].args == "LA;16B"
     twin = reopen()
     twin.tile = [tile._replace(args=_byte_swapped(tile.args)) for tile in twin.tile]
     low, high = np.asarray(twin), np.asarray(image)
+    if is_grey:
+        low = low[..., [1, 1, 1]]
     colour = in_byte_range(high[..., :3].astype(np.uint16) << 8 | low[..., :3])
     return Image.fromarray(np.dstack([colour.round().astype(np.uint8), high[..., 3:]]))
 
@@ -68,5 +71,7 @@ def high_and_low_bytes(
 def _byte_swapped(args: tuple | str | None) -> tuple | str:
     if isinstance(args, tuple):
         return (_byte_swapped(args[0]), *args[1:])
+    if args == "LA;16B":
+        return "RGBA"  # The four bytes of grey and alpha as they are; the second is the low one.
     other = {"B": "L", "L": "B", "N": "B" if sys.byteorder == "little" else "L"}
     return _DEEP_COLOUR.sub(lambda match: match[1] + other[match[2]], str(args))

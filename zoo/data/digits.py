@@ -74,8 +74,13 @@ def _with_margin(image: Image.Image) -> Image.Image:
     paper = np.median([small[0], small[-1], small[:, 0], small[:, -1]])
     is_ink = np.abs(small - paper) > np.ptp(small) / 2
     spans_frame = is_ink.any() and min(np.ptp(indices) for indices in is_ink.nonzero()) >= 27
-    # A table that shows around the page spans the frame too, but leaves its middle empty.
-    if not spans_frame or is_ink[5:-5, 5:-5].mean() < is_ink.mean() / 2:
+    # A page or the table around it spans the frame too, but fills its middle or leaves it empty.
+    is_slim = is_ink.mean() / 2 < is_ink[5:-5, 5:-5].mean() < 0.8
+    # So may a shadow, but it has less contrast than ink on paper, or than light strokes on black.
+    is_stark = small.min() < 0.4 * paper or paper < small.max() / 20
+    if image.height >= 4 * image.width:  # A lone 1, whose border shows as much ink as paper.
+        paper = small.max() if small[:, 12:20].mean() < small.mean() else small.min()
+    elif not (spans_frame and is_slim and is_stark):
         return image
     return ImageOps.expand(image, max(image.size) // 5, round(paper))
 
@@ -88,7 +93,8 @@ def _without_paper(grey: np.ndarray, dark_ink: bool, window: int) -> np.ndarray:
     paper = paper[window:-window, window:-window]
     ink = signed - paper
     if dark_ink:  # A shadow dims ink and paper by the same factor.
-        ink *= np.sqrt(np.median(paper) / np.minimum(paper, np.median(paper) / 4 - 1)).clip(max=2)
+        light = np.maximum(-paper, 16)
+        ink *= np.minimum(np.median(light) / light, 2)
     return np.maximum(ink - np.percentile(ink[::3, ::3], 30), 0)
 
 
@@ -135,7 +141,7 @@ def _find_strokes(ink: np.ndarray, edges: np.ndarray) -> _Strokes | None:
         start, stop = boxes[kept, 0].min(axis=0), boxes[kept, 1].max(axis=0)
         size = (stop - start).max()
         gaps = np.maximum(boxes[:, 0] - stop, start - boxes[:, 1]).max(axis=1)
-        near = (gaps < size / 3) & (sizes > size / 6) & (scores > scores.max() / 25)
+        near = (gaps < size / 3) & (sizes > size / 6) & (scores > scores.max() / 100)
         if not (near & ~kept).any():
             break
         kept |= near

@@ -16,12 +16,11 @@ _OVERSAMPLING = 3
 _DIGIT_PHOTO_SIDE = 360
 
 
-def read_image(path: Path | str, form: InputForm, mirrored: bool = False) -> np.ndarray:
+def read_image(path: Path | str, form: InputForm) -> np.ndarray:
     """The picture as (H, W, C) upright pixels in 0..255: uint8, or float32 from a deep file."""
     is_digit = form.method == "digit"
     at_least = _DIGIT_PHOTO_SIDE if is_digit else _OVERSAMPLING * max(form.shape[:2])
-    image = decode(path, _mode(form), at_least)
-    return _fit(image.transpose(Image.Transpose.FLIP_LEFT_RIGHT) if mirrored else image, form)
+    return _fit(decode(path, _mode(form), at_least), form)
 
 
 def open_upright(path: Path | str, at_least: int) -> Image.Image:

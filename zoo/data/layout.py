@@ -142,18 +142,18 @@ def _walk(folder: str, suffixes: Collection[str], above: Parts = ()) -> Iterator
         name = entry.name.lower()
         if name.startswith(".") or name in _JUNK:
             continue
-        # Unlike the entry's own method, this one takes a link to itself for a broken file.
-        if os.path.isdir(entry) if entry.is_symlink() else entry.is_dir():  # noqa: PTH112
+        # A broken link counts as a file, so that it is reported. Pipes and devices would block.
+        is_broken = entry.is_symlink() and not os.path.exists(entry)  # noqa: PTH110
+        if is_broken or entry.is_file():
+            if name[name.rfind(".") :] in suffixes or (".jpg" in suffixes and _is_picture(entry)):
+                yield (entry.name,)
+        elif entry.is_dir():
             for parts in _walk(entry.path, suffixes, (*above, real)):
                 yield (entry.name, *parts)
-        elif name[name.rfind(".") :] in suffixes or (".jpg" in suffixes and _is_picture(entry)):
-            yield (entry.name,)
 
 
 def _is_picture(entry: os.DirEntry[str]) -> bool:
     try:
-        if not entry.is_file():
-            return False
         with Path(entry).open("rb") as file:
             return bool(_PICTURE.match(file.read(12)))
     except OSError:

@@ -1,0 +1,142 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tracemalloc
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from zoo.data.folders import read_folder
+from zoo.data.form import InputForm
+from zoo.data.images import read_image
+from zoo.data.layout import EXPECTED_LAYOUT
+from zoo.data.splits import hold_out
+from zoo.errors import ZooError
+
+FORM = InputForm("squeeze", (28, 28, 1))
+
+
+@pytest.fixture
+def folder(tmp_path):
+    """Writes a different picture under each name."""
+    rng = np.random.default_rng(0)
+
+    def with_pictures(*names, size=(160, 120)):
+        for name in names:
+            path = tmp_path / "data" / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            Image.fromarray(rng.integers(0, 256, (5, 5, 3), np.uint8)).resize(size).save(path)
+        return tmp_path / "data"
+
+    return with_pictures
+
+
+def test_each_row_is_its_file_and_labels_are_matched_by_name(folder):
+    names = [f"train/{label}/{shot}.png" for label in (1, 2, 10) for shot in range(30)]
+    root = folder(*names, "val/10/0.jpg")
+    data = read_folder(root, FORM)
+    assert data.classes == ("1", "2", "10")
+    assert data.train.names.tolist() == names
+    assert data.train.y.tolist() == [0] * 30 + [1] * 30 + [2] * 30
+    assert data.split("val").y.tolist() == [2]
+    assert data.train.x.dtype == np.uint8
+    assert np.array_equal(data.train.x, [read_image(root / name, FORM) for name in names])
+
+
+def test_one_deep_picture_keeps_its_precision_among_others(folder):
+    root = folder("a/1.png", "b/2.png")
+    Image.fromarray(np.arange(784, dtype=np.uint16).reshape(28, 28)).save(root / "b/1.png")
+    samples = read_folder(root, FORM).split("all")
+    assert len(np.unique(samples.x[1])) == 784
+    assert np.array_equal(samples.x[0], read_image(root / "a/1.png", FORM))
+
+
+def test_unreadable_files_are_named_counted_and_left_out(folder, capsys):
+    root = folder("a/1.jpg", "a/2.jpg", "b/1.jpg", "c/1.jpg")
+    os.truncate(root / "a/1.jpg", 900)
+    (root / "c/1.jpg").write_text("text")
+    (root / "b/moved.jpg").symlink_to("nowhere")
+    data = read_folder(root, FORM)
+    assert data.split("all").names.tolist() == ["a/2.jpg", "b/1.jpg"]
+    assert data.classes == ("a", "b")
+    notes = capsys.readouterr().err
+    assert all(text in notes for text in ("a/1.jpg", "c/1.jpg", "moved.jpg", "3 unreadable files"))
+
+
+def test_a_folder_of_unreadable_files_is_refused(folder):
+    os.truncate((root := folder("a/1.jpg")) / "a/1.jpg", 0)
+    with pytest.raises(ZooError, match="No picture"):
+        read_folder(root, FORM)
+
+
+@pytest.mark.parametrize("held_out", ["val", "test"])
+def test_copies_of_training_pictures_are_reported_and_not_counted(folder, capsys, held_out):
+    root = folder("train/a/1.jpg", "train/b/1.jpg", f"{held_out}/a/1.jpg")
+    shutil.copy(root / "train/a/1.jpg", root / held_out / "a/copy.jpg")
+    with Image.open(root / "train/b/1.jpg") as image:
+        image.save(root / held_out / "a/lossless.png")
+        image.resize((320, 240)).save(root / held_out / "a/resaved.jpg", quality=90)
+    assert read_folder(root, FORM).split(held_out).names.tolist() == [f"{held_out}/a/1.jpg"]
+    assert f"3 pictures also in train: {held_out}/a/copy.jpg" in capsys.readouterr().err
+
+
+def test_casia_folders_are_split_by_person(folder):
+    names = [f"{p:04}/{p:04}_f_{hand}_0{n}.jpg" for p in range(5) for hand in "lr" for n in (1, 2)]
+    data = hold_out(read_folder(folder(*names), FORM), 0)
+    assert data.classes == ("left_hand", "right_hand")
+    assert data.split("val").y.tolist() == [0, 0, 1, 1]
+    assert not set(data.split("val").people) & set(data.train.people)
+
+
+def test_a_person_in_both_given_splits_is_reported(folder, capsys):
+    read_folder(folder("train/007_l_460_01.jpg", "val/007_r_460_01.jpg"), FORM)
+    assert "same people are in train and val" in capsys.readouterr().err
+
+
+def test_memory_follows_the_input_size(folder):
+    root = folder("a/0.jpg", size=(1000, 1000))
+    for shot in range(1, 100):
+        os.link(root / "a/0.jpg", root / f"a/{shot}.jpg")
+    tracemalloc.start()
+    read_folder(root, FORM)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 3_000_000  # The size of one of the hundred photos.
+
+
+def test_the_decoding_processes_end_with_a_killed_parent(folder):
+    code = (
+        "import os, sys; from zoo.data.folders import InputForm, read_images;"
+        "pictures = read_images(sys.argv[1:] * 999, InputForm('pad', (8, 8, 1)));"
+        "next(pictures); os.kill(os.getpid(), 9)"
+    )
+    # The pipes close only when every process that holds them has ended.
+    command = [sys.executable, "-c", code, folder("1.jpg") / "1.jpg"]
+    assert subprocess.run(command, capture_output=True, timeout=60).returncode == -9
+
+
+def test_the_commands_train_evaluate_and_predict_on_a_folder(folder, zoo_cli):
+    classes = ["2", "10", "左 é"]
+    root = folder(*(f"{name}/{shot}.jpg" for name in classes for shot in range(5)))
+    (root / "2/empty.jpg").touch()
+    trained = zoo_cli("train", "mnist_nn", "--data", root, "--epochs", 1, "--out", "run")
+    assert trained.exit_code == 0 and "empty.jpg is empty" in trained.stderr
+    assert json.loads(zoo_cli("eval", "run", "--json").stdout)["samples"] == 3
+
+    predicted = zoo_cli("predict", "run", root / "2", "--json")
+    *answers, failure = map(json.loads, predicted.stdout.splitlines())
+    assert predicted.exit_code == 1 and "is empty" in failure["error"]
+    assert len(answers) == 5 and {answer["label"] for answer in answers} <= set(classes)
+
+    folder("../other/new/1.jpg")
+    refused = zoo_cli("eval", "run", "--data", "other")
+    assert refused.exit_code == 1 and "'new'" in refused.stderr
+
+
+def test_the_trainer_shows_the_expected_layout_for_a_single_class(folder, zoo_cli):
+    root = folder("train/a/1.jpg", "train/a/2.jpg", "val/b/1.jpg")
+    result = zoo_cli("train", "mnist_nn", "--data", root)
+    assert result.exit_code == 1 and EXPECTED_LAYOUT in result.stderr
