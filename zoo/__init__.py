@@ -19,6 +19,7 @@ _API = {
     "toolbox_cnn": "zoo.models.toolbox",
     "toolbox_nn": "zoo.models.toolbox",
     "lenet": "zoo.models.lenet",
+    "fast_cnn": "zoo.models.fast",
     "ZooError": "zoo.errors",
 }
 __all__ = list(_API)

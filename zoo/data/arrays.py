@@ -118,7 +118,7 @@ def _from_arrays(arrays: dict[str, np.ndarray], source: Path) -> Dataset:
             f"It should hold images (x) and labels (y): {', '.join(KEYS)}."
         )
     images = _in_pixel_range([_as_images(arrays[f"x_{name}"], source) for name in names], source)
-    labels = [_as_labels(arrays[f"y_{name}"], source) for name in names]
+    labels = [as_labels(arrays[f"y_{name}"], source) for name in names]
     for name, x, y in zip(names, images, labels, strict=True):
         if len(x) != len(y):
             raise ZooError(f"{source} has {len(x)} images but {len(y)} labels in {name}.")
@@ -162,7 +162,7 @@ def _in_pixel_range(images: list[np.ndarray], source: Path) -> list[np.ndarray]:
     return [(x.astype(np.float32) / white) * 255 for x in images]
 
 
-def _as_labels(y: np.ndarray, source: Path) -> np.ndarray:
+def as_labels(y: np.ndarray, source: Path) -> np.ndarray:
     """(N,) whole numbers or names, from that or from a column or one-hot rows."""
     if y.ndim == 2 and 1 in y.shape:
         y = y.ravel()

@@ -143,23 +143,28 @@ def score(members: Sequence[Classifier], data: dict[InputForm, Split], split: st
     classes, samples = members[0].card.classes, data[members[0].card.form]
     if not all(np.array_equal(part.y, samples.y) for part in data.values()):
         raise ZooError("These models do not read the same samples there. Evaluate them apart.")
-    orders = [[member.card.classes.index(name) for name in classes] for member in members]
-    count = len(samples)
+    # Each member is judged in its own order of classes, which is what settles its ties.
+    orders = [np.array([member.card.classes.index(name) for name in classes]) for member in members]
     results = [
-        Evaluation(name, split, classes, samples, *(np.zeros(count, t) for t in ("i4", "f4", "i4")))
-        for name in [*(str(member.path) for member in members), "ensemble"]
+        _blank(str(member.path), split, member.card.classes, replace(samples, y=order[samples.y]))
+        for member, order in zip(members, orders, strict=True)
     ]
-    slices = list(batches(count, max((form.shape for form in data), key=np.prod)))
+    results.append(_blank("ensemble", split, classes, samples))
+    slices = list(batches(len(samples), max((form.shape for form in data), key=np.prod)))
     for rows in track(slices, "Evaluating", len(slices)):
-        votes = [
-            member.probabilities(data[member.card.form].x[rows])[:, order]
-            for member, order in zip(members, orders, strict=True)
-        ]
-        for result, probabilities in zip(results, [*votes, np.mean(votes, axis=0)], strict=True):
+        votes = [member.probabilities(data[member.card.form].x[rows]) for member in members]
+        aligned = [vote[:, order] for vote, order in zip(votes, orders, strict=True)]
+        for result, probabilities in zip(results, [*votes, np.mean(aligned, axis=0)], strict=True):
             result.predicted[rows] = probabilities.argmax(axis=1)
             result.confidence[rows] = probabilities.max(axis=1)
-            result.ranks[rows] = label_ranks(probabilities, samples.y[rows])
+            result.ranks[rows] = label_ranks(probabilities, result.data.y[rows])
     return results[0] if len(members) == 1 else replace(results[-1], members=tuple(results[:-1]))
+
+
+def _blank(model: str, split: str, classes: tuple[str, ...], data: Split) -> Evaluation:
+    columns = (np.zeros(len(data), dtype) for dtype in (np.int32, np.float32, np.int32))
+    predicted, confidence, ranks = columns
+    return Evaluation(model, split, classes, data, predicted, confidence, ranks)
 
 
 def _read_for(card: Card, source: str | Path, split: str | None, classes: Sequence[str]) -> Dataset:

@@ -61,7 +61,7 @@ def cache_scorer(path: Path, model: keras.Model, reference: Scorer) -> Scorer:
     probe = np.random.default_rng(0).uniform(0, 255, shape).astype(np.float32)
     probe[:2] *= probe[:2] > 200
     try:
-        graph = to_onnx(model)
+        graph = to_onnx(_with_exact_sigmoid(model))
         scorer = onnx_scorer(graph)
         np.testing.assert_allclose(scorer(probe), reference(probe), rtol=1e-3, atol=1e-4)
     except Exception:  # Whatever keeps a model from converting costs only speed.
@@ -75,6 +75,16 @@ def cache_scorer(path: Path, model: keras.Model, reference: Scorer) -> Scorer:
         for unused in copies[:-_CACHED_COPIES]:
             unused.unlink()
     return scorer
+
+
+def _with_exact_sigmoid(model: keras.Model) -> keras.Model:
+    """ONNX Runtime's sigmoid rounds small scores to 0, which would tie the unlikely classes."""
+    import keras
+
+    last = model.layers[-1]
+    if isinstance(last, keras.layers.Activation) and last.activation is keras.activations.sigmoid:
+        return keras.Model(model.inputs[0], 1 / (1 + keras.ops.exp(-last.input)))
+    return model
 
 
 def _entry(path: Path) -> Path:

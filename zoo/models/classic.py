@@ -14,7 +14,8 @@ def network_and_losses(
     inputs = keras.Input(model.input_shape[1:])
     if score_kind(model) == "softmax":
         return keras.Sequential([inputs, *layers[:-1]]), cross_entropy
-    return keras.Sequential([inputs, *layers]), half_squared_error
+    losses = cross_entropy if score_kind(model) == "logits" else half_squared_error
+    return keras.Sequential([inputs, *layers]), losses
 
 
 def chain(model: keras.Model) -> list[keras.Layer]:

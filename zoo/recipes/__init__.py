@@ -2,6 +2,7 @@
 
 from zoo.errors import unknown
 from zoo.recipes.base import Recipe
+from zoo.recipes.fast import MnistFast
 from zoo.recipes.mnist import MnistCnn, MnistLenet, MnistNn
 
 RECIPES: dict[str, Recipe] = {
@@ -10,6 +11,7 @@ RECIPES: dict[str, Recipe] = {
         MnistCnn(),
         MnistNn(),
         MnistLenet(),
+        MnistFast(),
     )
 }
 

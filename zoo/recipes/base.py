@@ -40,7 +40,7 @@ class Recipe(ABC):
     bundled_settings: ClassVar[Mapping[str, object]] = {}
     """Defaults that differ when the run is on `default_data`."""
     network_settings: ClassVar[tuple[str, ...]] = ()
-    """The settings that `build` reads. A run with `--init` has those of the model it starts from."""
+    """The settings that `build` reads. With `--init`, they are those of the starting model."""
     kin: ClassVar[tuple[str, ...]] = ()
     """Other recipes whose models `plan` can train, and so `--init` can name."""
     fine_tunes: ClassVar[bool] = False

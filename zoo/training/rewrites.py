@@ -1,6 +1,7 @@
 """Faster forms of common layers on a CPU. They compute the same, on the same variables."""
 
 import keras
+import tensorflow as tf
 from keras import layers as nn
 from keras import ops
 
@@ -52,6 +53,40 @@ class FoldedConvPool(keras.Layer):
         return count, height // self.pool_size, width // self.pool_size, maps
 
 
+class FusedBatchNorm(keras.Layer):
+    """Batch normalisation in training, as one kernel in place of some forty operations."""
+
+    def __init__(self, norm: nn.BatchNormalization) -> None:
+        super().__init__()
+        self.norm = norm
+
+    def call(self, inputs: Tensor, training: bool = False) -> Tensor:
+        norm, count = self.norm, inputs.shape[:-1].num_elements()
+        if not training:
+            return norm(inputs)
+        x = inputs if len(inputs.shape) == 4 else tf.reshape(inputs, (count, 1, 1, -1))
+        gamma = norm.gamma if norm.scale else tf.ones(x.shape[-1])
+        beta = norm.beta if norm.center else tf.zeros(x.shape[-1])
+        y, mean, variance = tf.compat.v1.nn.fused_batch_norm(x, gamma, beta, epsilon=norm.epsilon)
+        # The kernel reports the sample variance, and Keras averages the population's.
+        variance *= (count - 1) / count
+        for average, value in ((norm.moving_mean, mean), (norm.moving_variance, variance)):
+            average.assign_sub((average - value) * (1 - norm.momentum))
+        return tf.reshape(y, inputs.shape)
+
+    def compute_output_shape(self, input_shape: tuple[int, ...]) -> tuple[int, ...]:
+        return input_shape
+
+
+def fused_form(network: keras.Model) -> keras.Model:
+    """`network` with its batch norms fused, for one device: they no longer look at any other."""
+    if not any(map(_fuses, network.layers)):
+        return network
+    return keras.models.clone_model(
+        network, clone_function=lambda layer: FusedBatchNorm(layer) if _fuses(layer) else layer
+    )
+
+
 def compilable_form(network: keras.Model) -> keras.Sequential | None:
     """`network` in a form that XLA runs faster than TensorFlow's own kernels, if it has one.
 
@@ -70,6 +105,14 @@ def compilable_form(network: keras.Model) -> keras.Sequential | None:
         shape = layer.compute_output_shape(shape)
         stack.append(layer)
     return keras.Sequential([inputs, *stack])
+
+
+def _fuses(layer: keras.Layer) -> bool:
+    return (
+        type(layer) is nn.BatchNormalization
+        and (layer.axis, layer.compute_dtype, layer.trainable) == (-1, "float32", True)
+        and not getattr(layer, "renorm", False)
+    )
 
 
 def _folds(conv: keras.Layer, pool: keras.Layer, shape: tuple[int, ...]) -> bool:

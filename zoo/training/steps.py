@@ -15,7 +15,7 @@ from zoo.inference.classifier import batches
 from zoo.inference.metrics import has_top5, label_ranks
 from zoo.models.plan import Plan, Tensor
 from zoo.training.devices import Devices
-from zoo.training.rewrites import compilable_form
+from zoo.training.rewrites import compilable_form, fused_form
 
 # Python is back in charge, for Ctrl-C and the progress bar, after this many steps or bytes.
 _STEPS_PER_CALL = 50
@@ -58,8 +58,10 @@ class Stepper:
     def __init__(self, plan: Plan, devices: Devices) -> None:
         self.plan = plan
         self.strategy = devices.strategy
-        compilable = compilable_form(plan.network) if devices.is_one_cpu else None
-        self._network = compilable or plan.network
+        self._network, compilable = plan.network, None
+        if devices.is_one_cpu:
+            compilable = compilable_form(plan.network)
+            self._network = compilable or fused_form(plan.network)
         self._steps = tf.function(self._run_steps, jit_compile=bool(compilable), autograph=False)
         self._look = tf.function(self._run_forward, reduce_retracing=True, autograph=False)
         self._losses: list[str] = []

@@ -1,0 +1,58 @@
+"""Our own recipe for digits and other small pictures."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import partial
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Literal
+
+from zoo.recipes.base import Count, Fraction, Positive
+from zoo.recipes.mnist import ImageRecipe
+
+if TYPE_CHECKING:
+    import keras
+
+    from zoo.data.dataset import Dataset
+    from zoo.models.plan import Plan
+
+
+@dataclass(frozen=True, kw_only=True)
+class MnistFast(ImageRecipe):
+    name = "mnist_fast"
+    summary = "our own CNN: 99% in seconds"
+    source = "this project; the one-cycle schedule is from L. N. Smith and N. Topin, 2017"
+    network_settings = ("size", "colour", "net")
+    schedule_spans_run = True
+    # One epoch is enough for 60,000 digits, but a small folder needs more steps than that gives.
+    bundled_settings = MappingProxyType({"epochs": 1})
+
+    epochs: Count = 20
+    batch_size: Count = 120
+    lr: Positive = 0.01
+    net: Literal["small", "large"] = "small"
+    augment: bool = False
+    smoothing: Fraction = 0.1
+
+    def build(self, data: Dataset) -> keras.Model:
+        from zoo.models.fast import fast_cnn
+
+        return fast_cnn(data.form.shape, len(data.classes), self.net)
+
+    def plan(self, model: keras.Model, data: Dataset, steps_per_epoch: int) -> Plan:
+        import keras
+
+        from zoo.models.classic import network_and_losses
+        from zoo.models.fast import distort
+        from zoo.models.plan import Plan, cross_entropy
+
+        network, losses = network_and_losses(model)
+        if losses is cross_entropy:
+            losses = partial(cross_entropy, smoothing=self.smoothing)
+        steps = self.epochs * steps_per_epoch
+        rising = steps // 5
+        rate = keras.optimizers.schedules.CosineDecay(
+            self.lr / 25, steps - rising, warmup_target=self.lr, warmup_steps=rising
+        )
+        optimizer = keras.optimizers.Adam(rate, beta_1=0.7, beta_2=0.9)
+        return Plan(network, losses, optimizer, augment=distort if self.augment else None)
