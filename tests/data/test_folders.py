@@ -34,7 +34,10 @@ def folder(tmp_path):
     return with_pictures
 
 
-def test_each_row_is_its_file_and_labels_are_matched_by_name(folder):
+@pytest.mark.parametrize("in_processes", [False, True])
+def test_each_row_is_its_file_and_labels_are_matched_by_name(folder, monkeypatch, in_processes):
+    if in_processes:
+        monkeypatch.setattr("zoo.data.folders._WORTH_PROCESSES", 0)
     names = [f"train/{label}/{shot}.png" for label in (1, 2, 10) for shot in range(30)]
     root = folder(*names, "val/10/0.jpg")
     data = read_folder(root, FORM)
@@ -96,7 +99,8 @@ def test_a_person_in_both_given_splits_is_reported(folder, capsys):
     assert "same people are in train and val" in capsys.readouterr().err
 
 
-def test_memory_follows_the_input_size(folder):
+def test_memory_follows_the_input_size(folder, monkeypatch):
+    monkeypatch.setattr(os, "cpu_count", lambda: 2)
     root = folder("a/0.jpg", size=(1000, 1000))
     for shot in range(1, 100):
         os.link(root / "a/0.jpg", root / f"a/{shot}.jpg")
@@ -110,7 +114,7 @@ def test_memory_follows_the_input_size(folder):
 def test_the_decoding_processes_end_with_a_killed_parent(folder):
     code = (
         "import os, sys; from zoo.data.folders import InputForm, read_images;"
-        "pictures = read_images(sys.argv[1:] * 999, InputForm('pad', (8, 8, 1)));"
+        "pictures = read_images(sys.argv[1:] * 9999, InputForm('pad', (8, 8, 1)));"
         "next(pictures); os.kill(os.getpid(), 9)"
     )
     # The pipes close only when every process that holds them has ended.

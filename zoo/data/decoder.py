@@ -12,6 +12,8 @@ from zoo.errors import ZooError
 
 MAX_PIXELS = 250_000_000
 Image.MAX_IMAGE_PIXELS = MAX_PIXELS  # Pillow's own limit refuses the photos of the largest phones.
+# Flaws in metadata do the picture no harm, and too many pixels are refused below.
+warnings.filterwarnings("ignore", module=r"PIL\.(Image|Tiff|Jpeg|Png)")
 
 _UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -30,8 +32,7 @@ def decode(path: Path | str, mode: str, at_least: int) -> Image.Image:
     A JPEG or HEIC is decoded at a reduced size whose sides are still `at_least` pixels long.
     """
     try:
-        # Pillow warns of flaws in metadata that do no harm to the picture.
-        with open(path, "rb") as file, warnings.catch_warnings(action="ignore"):  # noqa: PTH123
+        with open(path, "rb") as file:  # noqa: PTH123
             if not file.peek(1):
                 raise EOFError
             return _decode(file, mode, at_least)

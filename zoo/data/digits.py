@@ -148,7 +148,7 @@ def _find_strokes(ink: np.ndarray, edges: np.ndarray) -> _Strokes | None:
     crop = tuple(map(slice, start, stop))
     is_ink = np.append(False, kept)[labels[crop]]
     shades = ((2 * ink[crop] / level - 0.4).clip(0, 1) * is_ink).astype(np.float32)
-    # A patch of paper or shadow is wider than a stroke, and much of its outline is not in the photo.
+    # A patch of paper or shadow is wider than a stroke, and the photo lacks much of its outline.
     slimness = min(1, 0.22 * size / _stroke_width(is_ink))
     real = (sharpness[crop][_outline(is_ink)] / level).clip(max=0.25).mean() / 0.25
     return _Strokes(scores[kept].sum() * (real * slimness) ** 3, shades)

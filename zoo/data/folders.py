@@ -1,11 +1,11 @@
 """A folder of pictures as a data set."""
 
-import multiprocessing
 import os
 import signal
 import threading
+import time
 from collections.abc import Iterator
-from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor, Executor, ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -20,6 +20,7 @@ from zoo.data.splits import same_pictures
 from zoo.errors import ZooError
 
 _MOST_NAMED = 20
+_WORTH_PROCESSES = 3000  # Fewer small files are read before the processes have started.
 
 
 def read_folder(root: Path, form: InputForm) -> Dataset:
@@ -53,31 +54,35 @@ def read_folder(root: Path, form: InputForm) -> Dataset:
 
 
 def read_images(paths: list[str], form: InputForm) -> Iterator[np.ndarray | ZooError]:
-    """Each file's picture, or why it has none, in order.
+    """Each file's picture, or why it has none, in order. All cores share the work."""
+    workers = min(os.cpu_count() or 1, 32)
+    pool: Executor
+    if len(paths) < _WORTH_PROCESSES:
+        pool = ThreadPoolExecutor(workers)
+    else:
+        # Threads would queue for Pillow's Python code. Loky's processes are fresh interpreters:
+        # a fork deadlocks under TensorFlow's threads, and a spawn runs the user's script again.
+        import loky
 
-    The work is shared among processes, as threads would queue for Pillow's Python code.
-    """
-    workers = min(os.cpu_count() or 1, 32, len(paths))
-    chunk = min(1 + len(paths) // (16 * workers), 64)
-    pool = ProcessPoolExecutor(workers, initializer=_follow_parent)
+        pool = loky.ProcessPoolExecutor(workers, initializer=_follow, initargs=(os.getpid(),))
+    read = partial(_picture_or_error, form=form)
     try:
-        yield from pool.map(partial(_picture_or_error, form=form), paths, chunksize=chunk)
-    except BrokenProcessPool as error:
+        with pool:
+            yield from pool.map(read, paths, chunksize=32)
+    except BrokenExecutor as error:
         raise ZooError(
             "A process that was decoding pictures died, most likely for lack of memory. "
             "Save smaller copies of the largest ones."
         ) from error
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
 
 
-def _follow_parent() -> None:
+def _follow(parent: int) -> None:
     """Leave Ctrl-C to the parent process, and end when it does, even if it is killed."""
 
     def watch() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(1)
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()

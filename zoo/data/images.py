@@ -11,8 +11,8 @@ from zoo.data.decoder import decode
 from zoo.data.form import InputForm
 from zoo.errors import ZooError
 
-# Decoding at three times the final size hides the coarse filter of a JPEG's reduced decoding.
-_OVERSAMPLING = 3
+# Decoding at twice the final size hides the coarse filter of a JPEG's reduced decoding.
+_OVERSAMPLING = 2
 _DIGIT_PHOTO_SIDE = 360
 
 
