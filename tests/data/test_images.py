@@ -18,6 +18,8 @@ from zoo.data.images import conform, open_upright, read_image
 from zoo.errors import ZooError
 
 pillow_heif.register_heif_opener()
+# pytest undoes the decoder's filter, which a test below checks in a process of its own.
+pytestmark = pytest.mark.filterwarnings("ignore:::PIL.Image", "ignore:::PIL.TiffImagePlugin")
 
 GREY, COLOUR = InputForm("squeeze", (48, 64, 1)), InputForm("squeeze", (48, 64, 3))
 PAD = InputForm("pad", (32, 32, 3))
@@ -270,13 +272,17 @@ def test_a_mangled_file_is_read_or_refused_quietly(read, mangle, capfd, file_for
     assert capfd.readouterr().err == ""
 
 
-def test_reading_a_jpeg_imports_nothing_slow(tmp_path):
-    (tmp_path / "a.jpg").write_bytes(encoded(picture(), "JPEG"))
+def test_reading_a_jpeg_is_quiet_and_imports_nothing_slow(tmp_path):
+    (tmp_path / "a.jpg").write_bytes(
+        encoded(picture(), "JPEG", exif=b"Exif\0\0II*\0\x08\0\0\0\x09")
+    )
     code = (
         "import sys; from zoo.data.images import InputForm, read_image;"
         "read_image('a.jpg', InputForm('pad', (8, 8, 3))); print(*sys.modules)"
     )
-    modules = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True).split()
+    result = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True)
+    assert (result.returncode, result.stderr) == (0, b"")
+    modules = result.stdout.decode().split()
     assert not {"scipy", "pillow_heif", "keras", "PIL.EpsImagePlugin"} & set(modules)
 
 

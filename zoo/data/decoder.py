@@ -45,7 +45,10 @@ def _cause(error: Exception) -> str:
         case Image.DecompressionBombError():
             return f"has more than {MAX_PIXELS // 10**6} megapixels; save a smaller copy"
         case UnidentifiedImageError():
-            return "is not a readable image; use JPEG, PNG, HEIC, TIFF, BMP, WebP, AVIF, GIF or PGM"
+            return (
+                "is not a readable image: it is damaged, "
+                "or not a JPEG, PNG, HEIC, TIFF, BMP, WebP, AVIF, GIF or PGM"
+            )
         case OSError(strerror=str(reason)):
             return f"cannot be read: {reason}"
         case EOFError(args=()):
