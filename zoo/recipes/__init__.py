@@ -4,6 +4,8 @@ from zoo.errors import unknown
 from zoo.recipes.base import Recipe
 from zoo.recipes.fast import MnistFast
 from zoo.recipes.mnist import MnistCnn, MnistLenet, MnistNn
+from zoo.recipes.palm import Palm, PalmLenet
+from zoo.recipes.spd import Spdnet, SpdnetBn, USpdnet
 
 RECIPES: dict[str, Recipe] = {
     recipe.name: recipe
@@ -12,6 +14,11 @@ RECIPES: dict[str, Recipe] = {
         MnistNn(),
         MnistLenet(),
         MnistFast(),
+        Palm(),
+        PalmLenet(),
+        Spdnet(),
+        USpdnet(),
+        SpdnetBn(),
     )
 }
 

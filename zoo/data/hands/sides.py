@@ -1,0 +1,42 @@
+"""Which of a data set's classes is the left hand. Never decided by their order."""
+
+import re
+from collections.abc import Sequence
+
+from zoo.errors import ZooError, unknown
+
+CLASSES = ("left_hand", "right_hand")
+LEFT, RIGHT = 0, 1
+
+_WORDS = re.compile("[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_SIDES = (re.compile("(l|left)(h|hands?|palms?)?"), re.compile("(r|right)(h|hands?|palms?)?"))
+
+
+def side_of(name: str) -> int | None:
+    """LEFT for names such as `left_hand`, `LeftPalm` or `L`; None if the name does not say."""
+    words = [word.lower() for word in _WORDS.findall(name)]
+    said = [side for side in (LEFT, RIGHT) if any(map(_SIDES[side].fullmatch, words))]
+    return said[0] if len(said) == 1 else None
+
+
+def left_and_right(classes: Sequence[str], left: str, source: str) -> tuple[str, str]:
+    """The names of the two hands. `left` is the user's word on it, or empty."""
+    listed = ", ".join(classes[:8]) + (", ..." if len(classes) > 8 else "")
+    if len(classes) > 2:
+        raise ZooError(
+            f"{source} has {len(classes)} classes ({listed}), but there are two hands. "
+            "Keep a class for each hand, and name the left one with --set left=NAME."
+        )
+    if left and left not in classes:
+        raise unknown("class", left, classes)
+    sides = [(LEFT if name == left else RIGHT) if left else side_of(name) for name in classes]
+    if None in sides or len(set(sides)) < len(sides):
+        lone = " If these are all right hands, name the class right_hand." * (len(classes) == 1)
+        raise ZooError(
+            f"The class names in {source} ({listed}) do not say which hand is the left. "
+            f"Name it with --set left=NAME.{lone}"
+        )
+    names = dict(zip(sides, classes, strict=True))
+    # A hand that has no photos takes the usual name, unless the other was told to go by it.
+    spare = [name for name in CLASSES if name not in classes]
+    return names.get(LEFT) or spare[0], names.get(RIGHT) or spare[-1]
