@@ -39,6 +39,7 @@ def __dir__() -> list[str]:
 
 def _register_with_keras(keras: object) -> None:
     import_module("zoo.layers")
+    import_module("zoo.training.stiefel")
 
 
 register_post_import_hook(_register_with_keras, "keras")

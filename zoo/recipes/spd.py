@@ -1,0 +1,144 @@
+"""The networks on SPD matrices."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from zoo.data.form import InputForm
+from zoo.errors import UsageError, ZooError
+from zoo.recipes.base import Count, Fraction, NonNegative, Positive, Recipe
+
+if TYPE_CHECKING:
+    import keras
+
+    from zoo.data.dataset import Dataset
+    from zoo.models.plan import Plan
+
+_PAPERS_SIZES = {51: [43, 37, 33], 93: [70, 50, 30], 400: [200, 100, 50]}
+
+
+@dataclass(frozen=True, kw_only=True)
+class MatrixRecipe(Recipe):
+    """`sizes` are the BiMaps' outputs, such as 70-50-30. `scale` makes the data's units moot."""
+
+    network_settings: ClassVar[tuple[str, ...]] = ("sizes", "epsilon", "scale")
+
+    sizes: str = "auto"
+    epsilon: Positive = 1e-5
+    scale: bool = True
+
+    @property
+    def form(self) -> InputForm:
+        from zoo.data.matrices import DESCRIPTOR
+
+        return DESCRIPTOR
+
+    def prepare(self, data: Dataset) -> Dataset:
+        if not data.train.x.any():
+            raise ZooError(f"Every training matrix of {data.source} is zero. Compute them again.")
+        return data
+
+    def auto_sizes(self, size: int) -> list[int]:
+        """The papers' sizes for their data, and else three even steps to 2/3 of it, or to 50."""
+        last = min(max(round(size * 2 / 3), 2), 50)
+        steps = [round(size * (last / size) ** (step / 3)) for step in (1, 2, 3)]
+        return _PAPERS_SIZES.get(size, steps)
+
+    def bimap_sizes(self, size: int) -> list[int]:
+        if self.sizes == "auto":
+            return self.auto_sizes(size)
+        is_list = re.fullmatch("[1-9][0-9]{0,3}(-[1-9][0-9]{0,3})*", self.sizes)
+        sizes = [int(part) for part in self.sizes.split("-")] if is_list else []
+        if not sizes or sorted([size, *sizes], reverse=True) != [size, *sizes]:
+            raise UsageError(
+                f"sizes={self.sizes} is not a list of sizes that fall from {size}, the size of the "
+                f"matrices, such as {'-'.join(map(str, MatrixRecipe.auto_sizes(self, size)))}."
+            )
+        # The papers list the input's size too.
+        return sizes[1:] if sizes[0] == size and len(sizes) > 1 else sizes
+
+
+@dataclass(frozen=True, kw_only=True)
+class Spdnet(MatrixRecipe):
+    name = "spdnet"
+    summary = "SPDNet, for covariance and other SPD matrices"
+    source = "Z. Huang and L. Van Gool, AAAI 2017: A Riemannian network for SPD matrix learning"
+    bundled_settings: ClassVar[dict[str, Any]] = {"epochs": 15}
+    kin = ("spdnet", "u_spdnet")
+
+    epochs: Count = 500
+    batch_size: Count = 30
+    lr: Positive = 0.01
+    epsilon: Positive = 1e-4
+
+    def build(self, data: Dataset) -> keras.Model:
+        from zoo.models.spdnet import adapt, spdnet
+
+        size = data.form.shape[0]
+        model = spdnet(size, len(data.classes), self.bimap_sizes(size), self.epsilon, self.scale)
+        adapt(model, data.train.x)
+        return model
+
+    def plan(self, model: keras.Model, data: Dataset, steps_per_epoch: int) -> Plan:
+        from zoo.models.spd_plans import spdnet_plan
+        from zoo.training.stiefel import StiefelSGD
+
+        return spdnet_plan(model, StiefelSGD(self.lr))
+
+
+@dataclass(frozen=True, kw_only=True)
+class USpdnet(Spdnet):
+    name = "u_spdnet"
+    summary = "U-SPDNet: SPDNet, trained with a decoder that rebuilds its input"
+    source = "R. Wang et al., Neural Networks 2023: U-SPDNet"
+    bundled_settings: ClassVar[dict[str, Any]] = {"epochs": 5}
+
+    epochs: Count = 1600
+    epsilon: Positive = 1e-5
+    reconstruction: NonNegative = 0.01
+
+    def plan(self, model: keras.Model, data: Dataset, steps_per_epoch: int) -> Plan:
+        from zoo.models.spd_plans import USpdnetRate, u_spdnet_plan
+        from zoo.training.stiefel import StiefelSGD
+
+        optimizer = StiefelSGD(USpdnetRate(self.lr, steps_per_epoch))
+        return u_spdnet_plan(model, optimizer, self.reconstruction)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SpdnetBn(MatrixRecipe):
+    name = "spdnet_bn"
+    summary = "Our most accurate SPD network, with Riemannian batch normalisation"
+    source = "this zoo, after D. Brooks et al., NeurIPS 2019"
+    bundled_settings: ClassVar[dict[str, Any]] = {"epochs": 20, "hidden": "512"}
+    network_settings = (*MatrixRecipe.network_settings, "hidden", "dropout")
+    schedule_spans_run = True
+
+    epochs: Count = 60
+    batch_size: Count = 256
+    lr: Positive = 0.002
+    hidden: str = "1024"
+    dropout: Fraction = 0.5
+    noise: NonNegative = 1.0
+    weight_decay: NonNegative = 1.0
+
+    def auto_sizes(self, size: int) -> list[int]:
+        return [100] if size > 100 else []
+
+    def build(self, data: Dataset) -> keras.Model:
+        from zoo.models.spdnet import adapt, spdnet_bn
+        from zoo.models.specs import parse_hidden
+
+        size, classes, hidden = data.form.shape[0], len(data.classes), parse_hidden(self.hidden)
+        sizes = self.bimap_sizes(size)
+        model = spdnet_bn(size, classes, sizes, self.epsilon, self.scale, hidden, self.dropout)
+        adapt(model, data.train.x)
+        return model
+
+    def plan(self, model: keras.Model, data: Dataset, steps_per_epoch: int) -> Plan:
+        from zoo.models.spd_plans import spdnet_bn_plan
+
+        steps = self.epochs * steps_per_epoch
+        return spdnet_bn_plan(model, self.lr, steps, self.noise, self.weight_decay)
