@@ -11,7 +11,7 @@ from typing import Any
 
 import click
 
-from zoo.console import printable
+from zoo.console import note, printable
 from zoo.errors import UsageError, ZooError
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
@@ -32,9 +32,8 @@ def command(function: Callable[..., None]) -> click.Command:
         except BrokenPipeError:
             raise  # Click ends quietly when the reader of a pipe has had enough.
         except (ZooError, OSError) as error:
-            failure = click.ClickException(printable(error))
-            failure.exit_code = 2 if isinstance(error, UsageError) else 1
-            raise failure from error
+            note(f"Error: {error}")
+            sys.exit(2 if isinstance(error, UsageError) else 1)
         except MemoryError as error:
             raise click.ClickException(
                 "Out of memory. Use less data, or smaller inputs."

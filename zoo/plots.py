@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import accumulate
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import matplotlib
 import numpy as np
@@ -159,11 +159,12 @@ def _figure(
         warnings.filterwarnings("ignore", "Glyph")
         figure = Figure(size, layout=layout)  # type: ignore[arg-type]
         yield figure
-        is_jpeg = path.suffix.lower() in (".jpg", ".jpeg")
-        signed = {"pil_kwargs": {"comment": _SIGNATURE}, "metadata": None} if is_jpeg else {}
+        signed: dict[str, Any] = {"metadata": {"Creator": _SIGNATURE}}
+        if path.suffix.lower() in (".jpg", ".jpeg"):
+            signed = {"pil_kwargs": {"comment": _SIGNATURE}}
         path.parent.mkdir(parents=True, exist_ok=True)
         with written_aside(path) as aside:
-            figure.savefig(aside, dpi=100, **{"metadata": {"Creator": _SIGNATURE}} | signed)
+            figure.savefig(aside, dpi=100, **signed)
 
 
 def _fonts_for(texts: Sequence[str]) -> list[str]:

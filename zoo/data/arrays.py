@@ -5,6 +5,7 @@ import hashlib
 import math
 import re
 import struct
+import zipfile
 import zlib
 from dataclasses import replace
 from importlib.resources import files
@@ -39,8 +40,9 @@ def read_npz(path: Path) -> Dataset:
 def npz_arrays(path: Path) -> dict[str, np.ndarray]:
     """Every array of an `.npz` file. Nothing is unpickled."""
     try:
-        with np.lib.npyio.NpzFile(path, allow_pickle=False) as archive:
-            _require_size(path, sum(member.file_size for member in archive.zip.infolist()))
+        with zipfile.ZipFile(path) as members:
+            _require_size(path, sum(member.file_size for member in members.infolist()))
+        with np.load(path, allow_pickle=False) as archive:
             return {name: np.asarray(archive[name]) for name in archive}
     except ZooError:
         raise

@@ -87,6 +87,6 @@ class Dataset:
         """A hash of the samples, labels and classes, the same wherever they are stored."""
         digest = hashlib.sha256(ascii(self.classes).encode())
         for _, split in sorted(self.splits.items()):
-            digest.update(np.ascontiguousarray(split.x))
-            digest.update(np.ascontiguousarray(split.y))
+            digest.update(np.ascontiguousarray(split.x).data)
+            digest.update(np.ascontiguousarray(split.y).data)
         return digest.hexdigest()

@@ -8,24 +8,22 @@ import numpy as np
 from zoo.data.form import InputForm
 from zoo.errors import ZooError
 
-_WORTH_ALL_CORES = 4
-
 
 def input_files(inputs: Sequence[str | Path], form: InputForm) -> list[str]:
     """`inputs`, with each folder replaced by the files in it. One without any stays, to fail."""
     from zoo.data.layout import IMAGE_SUFFIXES, image_files
 
     suffixes = {".npy", ".mat"} if form.method in ("matrix", "signal") else IMAGE_SUFFIXES
-    return [
-        str(file)
-        for given in inputs
-        for file in (Path(given).is_dir() and image_files(Path(given), suffixes)) or [given]
-    ]
+    files: list[str] = []
+    for given in inputs:
+        found = image_files(Path(given), suffixes) if Path(given).is_dir() else []
+        files += map(str, found) if found else [str(given)]
+    return files
 
 
 def read_inputs(paths: list[str], form: InputForm) -> Iterator[np.ndarray | ZooError]:
     """One input for each file, in order, or the reason why there is none."""
-    if not form.is_matrix and len(paths) >= _WORTH_ALL_CORES:
+    if not form.is_matrix and len(paths) > 1:
         from zoo.data.folders import read_images
 
         yield from read_images(paths, form)

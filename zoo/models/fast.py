@@ -6,12 +6,19 @@ import keras
 from keras import layers as nn
 from keras import ops
 
+from zoo.errors import ZooError
 from zoo.models.plan import Tensor
 
-# Each convolution's maps, kernel size and stride.
+# Each convolution's maps, kernel size, stride and padding.
 _CONVOLUTIONS = {
-    "small": [(16, 5, 2), (32, 3, 2)],
-    "large": [(32, 5, 2), (48, 3, 1), (64, 3, 2), (96, 3, 1), (96, 3, 2)],
+    "small": [(16, 5, 2, "valid"), (32, 5, 2, "same")],
+    "large": [
+        (32, 5, 2, "same"),
+        (48, 3, 1, "same"),
+        (64, 3, 2, "same"),
+        (96, 3, 1, "same"),
+        (96, 3, 2, "same"),
+    ],
 }
 _UNITS = 128
 
@@ -24,17 +31,22 @@ def fast_cnn(
     `net` is "small" or "large".
     """
 
+    if min(input_shape[:2]) < 5:
+        raise ZooError("mnist_fast needs images of at least 5x5. Enlarge them, or train mnist_nn.")
+
     def normalised(layer: keras.Layer) -> list[keras.Layer]:
         return [layer, nn.BatchNormalization(momentum=0.9, synchronized=True), nn.ReLU()]
 
     stack = [keras.Input(input_shape), nn.Rescaling(1 / 255)]
-    for maps, size, stride in _CONVOLUTIONS[net]:
-        stack += normalised(nn.Conv2D(maps, size, stride, padding="same", use_bias=False))
+    for maps, size, stride, padding in _CONVOLUTIONS[net]:
+        stack += normalised(nn.Conv2D(maps, size, stride, padding, use_bias=False))
     stack += [nn.Flatten(), *normalised(nn.Dense(_UNITS, use_bias=False))]
     return keras.Sequential([*stack, nn.Dense(classes), nn.Softmax()])
 
 
-def distort(images: Tensor, labels: Tensor, seed: Tensor) -> tuple[Tensor, Tensor]:
+def distort(
+    images: Tensor, labels: Tensor, seed: keras.random.SeedGenerator
+) -> tuple[Tensor, Tensor]:
     """Turn, stretch, shear and shift each image a little about its centre. It is never flipped."""
     count, height, width, _ = images.shape
     noise = keras.random.uniform((7, count), -1, 1, seed=seed)

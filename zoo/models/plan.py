@@ -12,6 +12,7 @@ Tensor = Any
 """A tensor of whichever back end Keras runs on."""
 
 Losses = Callable[[Tensor, Tensor, Tensor], dict[str, Tensor]]
+Augment = Callable[[Tensor, Tensor, keras.random.SeedGenerator], tuple[Tensor, Tensor]]
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class Plan:
     losses:   (inputs, labels, outputs) -> named (N,) losses. Their sum is the objective.
     penalty:  a further term that is minimised but not reported, such as weight decay.
     augment:  (inputs, labels, seed) -> (inputs, labels), applied to each training batch inside
-              the graph. Inputs come as floats; `seed` is a (2,) integer tensor, new each step.
+              the graph. Inputs come as floats; `seed` is for `keras.random`.
     features: applied once to each split's samples, if `network` starts after a part of the
               model that training does not change.
     """
@@ -33,7 +34,7 @@ class Plan:
     losses: Losses
     optimizer: keras.optimizers.Optimizer
     penalty: Callable[[], Tensor] | None = None
-    augment: Callable[[Tensor, Tensor, Tensor], tuple[Tensor, Tensor]] | None = None
+    augment: Augment | None = None
     features: Callable[[np.ndarray], np.ndarray] | None = None
 
 

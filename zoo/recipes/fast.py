@@ -29,7 +29,7 @@ class MnistFast(ImageRecipe):
 
     epochs: Count = 20
     batch_size: Count = 120
-    lr: Positive = 0.01
+    lr: Positive = 0.015
     net: Literal["small", "large"] = "small"
     augment: bool = False
     smoothing: Fraction = 0.1

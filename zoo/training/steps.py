@@ -66,6 +66,7 @@ class Stepper:
         self._look = tf.function(self._run_forward, reduce_retracing=True, autograph=False)
         self._losses: list[str] = []
         with self.strategy.scope():
+            self._seeds = keras.random.SeedGenerator(0)
             plan.optimizer.build(plan.network.trainable_variables)
 
     def train(
@@ -76,8 +77,7 @@ class Stepper:
         calls = list(_calls(order, batch_size, data.x[0].nbytes))
         sums = []
         for rows, steps in track(calls, "Training", len(calls)):
-            seeds = rng.integers(2**30, size=(len(rows), 2), dtype=np.int32)
-            arrays = data.x.take(rows, axis=0), data.y[rows], seeds, np.int32(steps)
+            arrays = data.x.take(rows, axis=0), data.y[rows], np.int32(steps)
             sums.append(_finite(self._steps(*map(tf.constant, arrays)).numpy()[:steps]))
         for variable in self.plan.network.variables:
             _finite(variable.numpy())
@@ -88,15 +88,15 @@ class Stepper:
         sums = [self._look(tf.constant(part.x), tf.constant(part.y)).numpy() for part in parts]
         return self._as_pass(_finite(np.stack(sums)))
 
-    def _run_steps(self, x: Tensor, y: Tensor, seeds: Tensor, steps: Tensor) -> Tensor:
+    def _run_steps(self, x: Tensor, y: Tensor, steps: Tensor) -> Tensor:
         """The first `steps` of the batches that are stacked in `x` and `y`."""
 
         def step(index: Tensor, sums: tf.TensorArray) -> tuple[Tensor, tf.TensorArray]:
-            images, labels, seed = (tf.gather(stack, index) for stack in (x, y, seeds))
+            inputs, labels = tf.gather(x, index), tf.gather(y, index)
 
             def share(replica: tf.distribute.experimental.ValueContext) -> tuple[Tensor, ...]:
                 first, stride = replica.replica_id_in_sync_group, replica.num_replicas_in_sync
-                return images[first::stride], labels[first::stride], seed + first
+                return inputs[first::stride], labels[first::stride]
 
             shares = self.strategy.experimental_distribute_values_from_function(share)
             own_sums = self.strategy.run(self._step, (*shares, x.shape[1]))
@@ -106,12 +106,12 @@ class Stepper:
         _, sums = tf.while_loop(lambda i, _: i < steps, step, start, parallel_iterations=1)
         return sums.stack()
 
-    def _step(self, x: Tensor, labels: Tensor, seed: Tensor, batch_size: int) -> Tensor:
+    def _step(self, x: Tensor, labels: Tensor, batch_size: int) -> Tensor:
         """One device's part of a step. The optimiser adds up the devices' gradients."""
         plan, network = self.plan, self._network
         x = tf.cast(x, network.inputs[0].dtype)
         if plan.augment:
-            x, labels = plan.augment(x, labels, seed)
+            x, labels = plan.augment(x, labels, self._seeds)
         with tf.GradientTape() as tape:
             outputs = network(x, training=True)
             losses = plan.losses(x, labels, outputs)
@@ -144,7 +144,7 @@ class Stepper:
         replicas = self.strategy.experimental_distribute_values_from_function(
             lambda replica: replica.replica_id_in_sync_group
         )
-        for variable in self.plan.network.variables:
+        for variable in (self._seeds.state, *self.plan.network.variables):
             if variable.name == "seed_generator_state":
                 stream = rng.integers(2**30)
                 for replica, state in zip(local(replicas), local(variable.value), strict=True):
