@@ -11,11 +11,15 @@ from keras import layers, ops
 from scipy.optimize import minimize_scalar
 
 from zoo.data.dataset import NO_CLASS, Split
+from zoo.data.hands.photos import with_parts
+from zoo.data.hands.render import BACKDROP, PARTS, UNKNOWN
 from zoo.data.hands.sides import LEFT, RIGHT
 from zoo.models.plan import Plan, Tensor
 
 # Filters, kernel size and stride.
 TOWER = ((32, 6, 3), (48, 3, 2), (48, 3, 1), (96, 3, 2), (96, 3, 1), (128, 3, 2), (128, 3, 1))
+# Training also names the hand's part at every sixth pixel, from this layer of stride 12.
+PARTS_LAYER, PARTS_STEP = "block_5", 6
 LUMA = (0.299, 0.587, 0.114)
 
 
@@ -54,11 +58,11 @@ def build_palm(shape: tuple[int, ...]) -> keras.Model:
 
 def _tower(shape: tuple[int, ...]) -> keras.Model:
     stack = [keras.Input(shape), layers.Rescaling(1 / 64, -2)]
-    for filters, size, stride in TOWER:
+    for block, (filters, size, stride) in enumerate(TOWER, 1):
         stack += [
             layers.Conv2D(filters, size, stride, "same", use_bias=False),
             layers.BatchNormalization(momentum=0.9, scale=False, synchronized=True),
-            layers.ReLU(),
+            layers.ReLU(name=f"block_{block}"),
         ]
     return keras.Sequential([*stack, layers.GlobalMaxPooling2D()], name="tower")
 
@@ -71,16 +75,27 @@ def _fixed(kernel: np.ndarray, name: str, activation: str | None = None) -> laye
 
 
 def plan_palm(model: keras.Model, lr: float, steps: int) -> Plan:
-    """One tower, with the logits of (left, right) and of "there is a hand" as its outputs."""
-    pixels = keras.Input(model.input_shape[1:])
-    summary = model.get_layer("tower")(pixels)
+    """One tower, with logits for (left, right), for "there is a hand", and for a map of parts.
+
+    A side is one bit a picture, and no local feature gives it away. The map, which only drawn
+    hands have and only training uses, shows the tower where to look.
+    """
+    marked = keras.Input((*model.input_shape[1:3], 4))
+    summary = marked[..., :3]
+    for layer in model.get_layer("tower").layers:
+        summary = layer(summary)
+        if layer.name == PARTS_LAYER:
+            parts = layers.Dense(4 * 2 * len(PARTS), kernel_initializer="zeros")(summary)
     is_right, is_hand = (model.get_layer(name)(summary) for name in ("side", "hand"))
-    network = keras.Model(pixels, [ops.concatenate([-is_right, is_right], axis=1) / 2, is_hand])
+    sides = ops.concatenate([-is_right, is_right], axis=1) / 2
+    network = keras.Model(marked, [sides, is_hand, parts])
     warmup = steps // 20
     rate = keras.optimizers.schedules.CosineDecay(
         lr / 20, steps - warmup, warmup_target=lr, warmup_steps=warmup
     )
-    return Plan(network, _losses, ConvMuon(rate, weight_decay=0.05), augment=augment)
+    return Plan(
+        network, _losses, ConvMuon(rate, weight_decay=0.05), augment=augment, features=with_parts
+    )
 
 
 class ConvMuon(keras.optimizers.Muon):
@@ -97,32 +112,34 @@ class ConvMuon(keras.optimizers.Muon):
         return x  # Done above, where the update still has its matrix shape.
 
 
-def _losses(pixels: Tensor, labels: Tensor, outputs: list[Tensor]) -> dict[str, Tensor]:
-    sides, is_hand = outputs
+def _losses(marked: Tensor, labels: Tensor, outputs: list[Tensor]) -> dict[str, Tensor]:
+    sides, is_hand, part_logits = outputs
+    # Each cell of the layer answers for 2 x 2 points. A left thumb is not a right thumb.
+    cells, first = part_logits.shape[1], PARTS_STEP // 2
+    parts = ops.cast(marked[:, first::PARTS_STEP, first::PARTS_STEP, 3], "int32")
+    parts = ops.swapaxes(ops.reshape(parts, (-1, cells, 2, cells, 2)), 2, 3)
+    parts = ops.reshape(parts, (-1, 4 * cells**2))
+    sided = ops.where((parts > BACKDROP) & (labels[:, None] == RIGHT), parts + len(PARTS), parts)
+    part_logits = ops.reshape(part_logits, (-1, 4 * cells**2, 2 * len(PARTS)))
+    misses = ops.sparse_categorical_crossentropy(sided, part_logits, from_logits=True)
+    weights = ops.where(parts == UNKNOWN, 0.0, ops.where(parts == BACKDROP, 2.0, 6.0))
     shown = ops.cast(labels != NO_CLASS, sides.dtype)
     return {
         "side": -ops.sum(ops.one_hot(labels, 2) * ops.log_softmax(sides), axis=1),
         "hand": ops.binary_crossentropy(shown, is_hand[:, 0], from_logits=True),
+        "parts": ops.mean(weights * misses, axis=1),
     }
 
 
-class _StepSeed(keras.random.SeedGenerator):
-    """Hands a seed tensor to `keras.random`, which takes only integers and generators."""
-
-    def __init__(self, seed: Tensor) -> None:
-        self.seed = seed
-
-    def next(self, ordered: bool = True) -> Tensor:
-        return self.seed
-
-
-def augment(pixels: Tensor, labels: Tensor, seed: Tensor) -> tuple[Tensor, Tensor]:
+def augment(
+    pixels: Tensor, labels: Tensor, seed: keras.random.SeedGenerator
+) -> tuple[Tensor, Tensor]:
     """Mirrors, each of which swaps the label; a small shift; and new colours.
 
     Most hands stay near upright. With every angle equally likely, no simple feature hints at the
     side, and training stays at chance for minutes.
     """
-    count = pixels.shape[0]
+    count, height, width, _ = pixels.shape
     swapped = ops.where(labels == NO_CLASS, NO_CLASS, LEFT + RIGHT - labels)
     # Batches come shuffled, so rows can be chosen by position, which is quicker than by a mask.
     a, b = count // 12, count // 4
@@ -131,23 +148,27 @@ def augment(pixels: Tensor, labels: Tensor, seed: Tensor) -> tuple[Tensor, Tenso
     same, other = ((y[:a], y[a:b], z[b:]) for y, z in ((swapped, labels), (labels, swapped)))
     labels = ops.concatenate([*(y[::2] for y in same), *(y[1::2] for y in other)])
 
-    draws = keras.random.uniform((9, count + 1, 1, 1), seed=_StepSeed(seed))
-    pixels = ops.roll(pixels, ops.cast(6 * draws[0, :2, 0, 0], "int32") - 3, axis=(1, 2))
-    grey, saturation, gain, lift, curve, *cast = ops.unstack(draws[1:, 1:])
+    draws = keras.random.uniform((9, max(count + 1, 2), 1, 1), seed=seed)
+    shift = ops.unstack(ops.cast(6 * draws[0, :2, 0, 0], "int32") - 3)
+    pixels = ops.roll(pixels, shift, axis=(1, 2))
+    grey, saturation, gain, lift, curve, *cast = ops.unstack(draws[1:, 1 : count + 1])
     saturation = ops.where(grey < 0.12, 0.0, 0.5 + 0.9 * saturation)
     mix = saturation * ops.eye(3) + (1 - saturation) * ops.array(LUMA)[:, None]
     mix *= (0.65 + 0.6 * gain) * (1 + 0.25 * saturation * (ops.concatenate(cast, axis=2) - 0.5))
-    colours = ops.reshape(pixels, (-1, pixels.shape[1] * pixels.shape[2], 3)) @ mix
+    colours = ops.reshape(pixels, (count, height * width, 4)) @ ops.pad(
+        mix, ((0, 0), (0, 1), (0, 0))
+    )
     colours = ops.clip(colours + 40 * (lift - 0.5), 0, 255)
     colours += (curve - 0.4) * colours * (1 - colours / 255)
-    return ops.reshape(colours, ops.shape(pixels)), labels
+    colours = ops.reshape(colours, (count, height, width, 3))
+    return ops.concatenate([colours, pixels[..., 3:]], axis=3), labels
 
 
 def calibrate(model: keras.Model, samples: Split) -> None:
     """Fit the temperatures of "which side" and "is there a hand" to samples not trained on."""
     side, hand = (model.get_layer(f"{name}_calibration") for name in ("side", "hand"))
     logits = keras.Model(model.inputs[0], [side.input, hand.input])
-    is_right, is_hand = logits.predict(samples.x.astype(np.float32), verbose=0)
+    is_right, is_hand = logits.predict(samples.x[..., :3].astype(np.float32), verbose=0)
     shown = samples.y != NO_CLASS
     side.set_weights([_sharpness(is_right[shown, 0], samples.y[shown] == RIGHT) / 2])
     hand.set_weights([_sharpness(is_hand[:, 0], shown)])

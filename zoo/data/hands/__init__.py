@@ -22,13 +22,17 @@ _SITTING = (RIGHT, LEFT, NO_CLASS, RIGHT, LEFT, RIGHT, LEFT)
 def drawn_hands(form: InputForm) -> Dataset:
     """The data of the palm models when there is no other. It is the same every time."""
     splits = {name: draw(count, seed) for seed, (name, count) in enumerate(COUNTS.items())}
+    splits = {name: Split(split.x[..., :3].copy(), split.y) for name, split in splits.items()}
     return conform(Dataset(splits, CLASSES, FORM, SOURCE, "drawn hands (not photos)"), form)
 
 
 def draw(count: int, seed: int | tuple[int, ...]) -> Split:
-    """`count` pictures of left palms, right palms and, one time in seven, no hand at all."""
+    """`count` pictures of left palms, right palms and, one time in seven, no hand at all.
+
+    After its three colours, each picture has a channel that tells the parts of the hand.
+    """
     rng = np.random.default_rng(seed)
-    pictures = np.empty((count, *FORM.shape), np.uint8)
+    pictures = np.empty((count, SIZE, SIZE, 4), np.uint8)
     labels = np.resize(np.array(_SITTING, np.int32), count)
     for row, label in enumerate(track(labels, "Drawing hands", count)):
         if row % len(_SITTING) == 0:

@@ -2,20 +2,26 @@
 
 import numpy as np
 from numpy.random import Generator
-from PIL import Image
 from scipy import ndimage
 
 from zoo.console import track
 from zoo.data.dataset import Split
-from zoo.data.hands.render import skin_colour
-from zoo.data.hands.scenes import border_colour, moved, photograph
+from zoo.data.hands.render import BACKDROP, UNKNOWN, skin_colour
+from zoo.data.hands.scenes import border_colour, moved, photograph, random_turn
 from zoo.data.hands.sides import LEFT, RIGHT
 
 
-def joined(*parts: Split) -> Split:
-    """The pictures and labels of all `parts`, with pixels as whole numbers to save memory."""
-    pixels = np.concatenate([part.x for part in parts], dtype=np.uint8, casting="unsafe")
-    return Split(pixels, np.concatenate([part.y for part in parts]))
+def with_parts(pixels: np.ndarray) -> np.ndarray:
+    """Pictures as uint8 with the map of parts as a fourth channel, UNKNOWN if they have none."""
+    if pixels.shape[-1] == 4:
+        return pixels
+    unknown = np.full((*pixels.shape[:-1], 1), UNKNOWN, np.uint8)
+    return np.concatenate([pixels.astype(np.uint8), unknown], axis=-1)
+
+
+def joined(*splits: Split) -> Split:
+    pictures = np.concatenate([with_parts(split.x) for split in splits])
+    return Split(pictures, np.concatenate([split.y for split in splits]))
 
 
 def with_mirrors(photos: Split) -> Split:
@@ -30,12 +36,12 @@ def restage(photos: Split, count: int, seed: int | tuple[int, ...]) -> Split:
     """`count` new pictures of the hands in `photos`. None is mirrored, so the labels hold."""
     rng = np.random.default_rng(seed)
     rows = np.resize(rng.permutation(len(photos)), count)
-    pictures = np.empty((count, *photos.x.shape[1:]), np.uint8)
+    pictures = np.empty((count, *photos.x.shape[1:3], 4), np.uint8)
     for at, row in enumerate(track(rows, "Restaging photos", count)):
         photo = photos.x[row].astype(np.uint8)
         hand = cut_out(photo) if rng.random() < 0.5 else None
         if hand is None:
-            pictures[at] = _turned(rng, photo)
+            pictures[at] = with_parts(_turned(rng, photo))
         else:
             pictures[at] = photograph(rng, _tinted(rng, photo, hand))
     return Split(pictures, photos.y[rows])
@@ -55,12 +61,14 @@ def cut_out(photo: np.ndarray) -> np.ndarray | None:
     return hand if areas.max() > 0.9 * areas.sum() and hand[rim].mean() < 0.15 else None
 
 
-def _tinted(rng: Generator, photo: np.ndarray, hand: np.ndarray) -> Image.Image:
+def _tinted(rng: Generator, photo: np.ndarray, hand: np.ndarray) -> np.ndarray:
     tint = skin_colour(rng) / (photo[hand].mean(axis=0) + 1)
-    return Image.fromarray(np.dstack([photo * tint, 255 * hand]).clip(0, 255).astype(np.uint8))
+    parts = np.where(hand, UNKNOWN, BACKDROP)
+    return np.dstack([photo * tint, 255 * hand, parts]).clip(0, 255).astype(np.uint8)
 
 
 def _turned(rng: Generator, photo: np.ndarray) -> np.ndarray:
     middle = np.divide(photo.shape[:2], 2)
     to, zoom = middle * rng.normal(1, 0.08, 2), rng.uniform(0.65, 1.2)
-    return np.asarray(moved(rng, Image.fromarray(photo), middle, to, zoom, border_colour(photo)))
+    turn = random_turn(rng, middle * zoom, to)
+    return np.asarray(moved(photo, zoom, turn, border_colour(photo)))

@@ -1,4 +1,7 @@
-"""Limbs become a lit RGBA cut-out, by way of a depth map."""
+"""Limbs become a lit cut-out, by way of a depth map.
+
+A cut-out is (H, W, 5) uint8: red, green, blue, opacity, and which part of a hand is there.
+"""
 
 from itertools import pairwise
 
@@ -14,6 +17,8 @@ UNIT = 84
 """A hand's length in a cut-out, in pixels."""
 WRIST = (58, 96)
 FAR = -0.3 * UNIT
+
+UNKNOWN, BACKDROP, ARM, PALM, THENAR, *DIGITS = PARTS = range(10)
 
 Colour = tuple[int, ...]
 
@@ -36,7 +41,7 @@ def mottle(rng: Generator, cells: int, size: int, channels: int = 1) -> np.ndarr
     return np.atleast_3d(np.asarray(fine, np.float32)) / 127.5 - 1
 
 
-def draw_hand(rng: Generator, hand: Hand) -> Image.Image:
+def draw_hand(rng: Generator, hand: Hand) -> np.ndarray:
     """The hand with its fingers up and its forearm running off the bottom."""
     flesh, digits = _depth(hand.flesh), _depth(hand.digits)
     # Blurring melts the limbs of the palm together, and fills the notches of its outline.
@@ -49,15 +54,15 @@ def draw_hand(rng: Generator, hand: Hand) -> Image.Image:
     pen = ImageDraw.Draw(paint, "RGBA")
     _mark_skin(rng, pen, hand, skin)
     if rng.random() < 0.4:  # A sleeve, or a watch.
-        top = WRIST[1] + rng.integers(0, 24)
+        top = WRIST[1] + int(rng.integers(0, 24))
         bottom, half = (SIZE, rng.integers(14, 25)) if rng.random() < 0.7 else (top + 6, 14)
         pen.rectangle((0, top, SIZE, bottom), any_colour(rng))
         cuff = flesh[top:bottom, WRIST[0] - half : WRIST[0] + half]
         cuff[:] = np.maximum(cuff, 0) + 2
-    return _lit(rng, np.maximum(flesh, digits), paint)
+    return _lit(rng, np.maximum(flesh, digits), paint, _parts(hand))
 
 
-def draw_thing(rng: Generator) -> Image.Image:
+def draw_thing(rng: Generator) -> np.ndarray:
     """Something with a hand's finish and not its shape: an arm, a fruit, a toy, a plant."""
     limbs = []
     thickness = rng.uniform(0.03, 0.3)
@@ -65,7 +70,7 @@ def draw_thing(rng: Generator) -> Image.Image:
         joints = rng.uniform([-0.4, -0.1, 0, thickness / 2], [0.5, 0.8, 0.1, thickness], (3, 4))
         limbs.append(joints[: rng.integers(2, 4)])
     colour = skin_colour(rng) if rng.random() < 0.5 else any_colour(rng)
-    return _lit(rng, _depth(limbs), Image.new("RGB", (SIZE, SIZE), colour))
+    return _lit(rng, _depth(limbs), Image.new("RGB", (SIZE, SIZE), colour), np.array(BACKDROP))
 
 
 def _pixels(limb: Limb) -> np.ndarray:
@@ -89,6 +94,18 @@ def _depth(limbs: list[Limb]) -> np.ndarray:
             window = depth[rows, columns]
             np.maximum(window, surface, out=window, where=inside > 0)
     return depth
+
+
+def _parts(hand: Hand) -> np.ndarray:
+    """A rough map of the parts, in strokes wide enough to cover them."""
+    parts = Image.new("L", (SIZE, SIZE), PALM)
+    pen = ImageDraw.Draw(parts)
+    pen.rectangle((0, WRIST[1], SIZE, SIZE), ARM)
+    for part, limb in zip((THENAR, *DIGITS), (hand.flesh[-2], *hand.digits), strict=True):
+        joints = _pixels(limb)
+        joints[-1] += 0.7 * (joints[-1] - joints[-2]) * (part != THENAR)
+        pen.line(joints[:, :2].ravel().tolist(), part, int(2.4 * joints[0, 3]), "curve")
+    return np.asarray(parts)
 
 
 def _mark_skin(rng: Generator, pen: ImageDraw.ImageDraw, hand: Hand, skin: np.ndarray) -> None:
@@ -115,7 +132,7 @@ def _mark_skin(rng: Generator, pen: ImageDraw.ImageDraw, hand: Hand, skin: np.nd
             stroke((base + digit[1]) / 2 + across, any_colour(rng), 1, 3)
 
 
-def _lit(rng: Generator, depth: np.ndarray, paint: Image.Image) -> Image.Image:
+def _lit(rng: Generator, depth: np.ndarray, paint: Image.Image, parts: np.ndarray) -> np.ndarray:
     """`paint` under a lamp that is mostly near the camera, with shade in the hollows."""
     solid = depth > FAR
     relief = gaussian_filter(np.where(solid, depth, -4), rng.uniform(0.5, 1.1), radius=2)
@@ -126,7 +143,8 @@ def _lit(rng: Generator, depth: np.ndarray, paint: Image.Image) -> Image.Image:
     hollow = (uniform_filter(relief, 7) - relief).clip(0, 3)
     ambient = rng.uniform(0.1, 0.85)
     light = (ambient + (1.1 - ambient) * facing) * (1 - rng.uniform(0.02, 0.2) * hollow)
-    light *= 1 + rng.uniform(0, 0.2) * mottle(rng, 5, SIZE)[..., 0]
+    light *= 1 + min(rng.exponential(0.14), 0.6) * mottle(rng, 5, SIZE)[..., 0]
+    light *= rng.choice([1, 0.4, 1.35], p=[0.88, 0.05, 0.07])  # Against the light, or burnt out.
     light *= 1 + rng.uniform(0, 0.08) * mottle(rng, 28, SIZE)[..., 0]
     gloss = rng.exponential(12) * facing**16
     # Light that has passed through skin comes out red, so shade keeps more red than blue.
@@ -140,4 +158,5 @@ def _lit(rng: Generator, depth: np.ndarray, paint: Image.Image) -> Image.Image:
         opacity *= np.interp(np.arange(SIZE), WRIST[1] + np.sort(rng.uniform(0, 30, 2)), [1, 0])[
             :, None
         ]
-    return Image.fromarray(np.dstack([b.clip(0, 255).astype(np.uint8) for b in (*bands, opacity)]))
+    bands += [opacity, np.where(opacity > 127, parts, BACKDROP)]
+    return np.dstack([band.clip(0, 255).astype(np.uint8) for band in bands])

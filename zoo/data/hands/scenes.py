@@ -7,14 +7,14 @@ from numpy.random import Generator
 from PIL import Image, ImageChops, ImageDraw, ImageFilter
 from PIL.Image import Resampling, Transform
 
-from zoo.data.hands.render import UNIT, Colour, any_colour, mottle, skin_colour
+from zoo.data.hands.render import BACKDROP, UNIT, Colour, any_colour, mottle, skin_colour
 
 SIZE = 96
 BLACK = (0, 0, 0)
 
 
-def photograph(rng: Generator, subject: Image.Image | None) -> np.ndarray:
-    """A (SIZE, SIZE, 3) picture of `subject` at any angle but mostly upright, or of the backdrop alone."""
+def photograph(rng: Generator, cutout: np.ndarray | None) -> np.ndarray:
+    """(SIZE, SIZE, 4): colours and parts. The cut-out is at any angle, but mostly upright."""
     kind = rng.choice(["infrared", "plain", "room"], p=[0.14, 0.32, 0.54])
     if kind == "infrared":
         picture = _wall(rng, (int(rng.exponential(14)),) * 3)
@@ -28,39 +28,49 @@ def photograph(rng: Generator, subject: Image.Image | None) -> np.ndarray:
 
     aspect = rng.choice([1, 0.75, 2 / 3, 0.5625], p=[0.42, 0.4, 0.08, 0.1])
     frame = rng.permutation([SIZE, round(SIZE * aspect)])
-    if subject is not None:
-        layer = _placed(rng, subject, frame, largest=1.15 if kind == "room" else 1.5)
+    parts = np.full((SIZE, SIZE), BACKDROP, np.uint8)
+    if cutout is not None:
+        layer, parts = _placed(rng, cutout, frame, largest=1.15 if kind == "room" else 1.5)
         if rng.random() < 0.5:
             picture.paste(BLACK, tuple(rng.normal(0, 2.2, 2).astype(int)), _shadow(rng, layer))
         picture.paste(layer, mask=layer)
     if kind == "infrared" and rng.random() < 0.8:
         picture = picture.split()[0].convert("RGB")
-    return _padded(_exposed(rng, picture), frame)
+    return _padded(np.dstack([_exposed(rng, picture), parts]), frame)
 
 
-def moved(
-    rng: Generator, image: Image.Image, pivot: np.ndarray, to: np.ndarray, zoom: float, fill: Colour
-) -> Image.Image:
-    """`image` zoomed and turned at random about `pivot`, which lands at `to` in a new picture."""
-    # Resizing first, because an affine transform alone would alias.
-    image = image.resize((round(image.width * zoom), round(image.height * zoom)))
+def random_turn(rng: Generator, pivot: np.ndarray, to: np.ndarray) -> list[float]:
+    """Pillow's affine coefficients for a turn and slight stretch that bring `pivot` to `to`."""
     angle = rng.normal(0, 0.55) if rng.random() < 0.8 else rng.uniform(0, math.tau)
     back = np.array([[math.cos(angle), -math.sin(angle)], [math.sin(angle), math.cos(angle)]])
     back *= rng.normal(1, 0.05, (2, 1))
-    matrix = np.column_stack([back, pivot * zoom - back @ to]).ravel().tolist()
-    return image.transform(
-        (SIZE, SIZE), Transform.AFFINE, matrix, Resampling.BILINEAR, fillcolor=fill
-    )
+    return np.column_stack([back, pivot - back @ to]).ravel().tolist()
 
 
-def _placed(rng: Generator, cutout: Image.Image, frame: np.ndarray, largest: float) -> Image.Image:
+def moved(
+    pixels: np.ndarray,
+    zoom: float,
+    turn: list[float],
+    fill: Colour,
+    resample: Resampling = Resampling.BILINEAR,
+) -> Image.Image:
+    """`pixels` zoomed and then turned. In two steps, because an affine transform alone aliases."""
+    size = round(pixels.shape[1] * zoom), round(pixels.shape[0] * zoom)
+    image = Image.fromarray(pixels).resize(size, resample)
+    return image.transform((SIZE, SIZE), Transform.AFFINE, turn, resample, fillcolor=fill)
+
+
+def _placed(
+    rng: Generator, cutout: np.ndarray, frame: np.ndarray, largest: float
+) -> tuple[Image.Image, np.ndarray]:
     length = max(frame.min() * rng.triangular(0.27, 0.65, largest), 23)
     slack = np.maximum(frame - 0.9 * length, 0.16 * frame)
     centre = SIZE / 2 + slack * rng.uniform(-0.5, 0.5, 2)
     arm = round(UNIT * max(SIZE / length - 1, 0) * rng.uniform(0.3, 1.2))
-    long = Image.fromarray(np.pad(np.asarray(cutout), ((0, arm), (0, 0), (0, 0)), mode="edge"))
-    middle = np.multiply(cutout.size, [0.5, 0.46])
-    return moved(rng, long, middle, centre, length / UNIT, (0, 0, 0, 0))
+    long, zoom = np.pad(cutout, ((0, arm), (0, 0), (0, 0)), mode="edge"), length / UNIT
+    turn = random_turn(rng, np.multiply(cutout.shape[:2], [0.5, 0.46]) * zoom, centre)
+    parts = moved(long[..., 4], zoom, turn, (BACKDROP,), Resampling.NEAREST)
+    return moved(long[..., :4], zoom, turn, (*BLACK, 0)), np.asarray(parts)
 
 
 def _shadow(rng: Generator, layer: Image.Image) -> Image.Image:
@@ -80,8 +90,8 @@ def _texture(rng: Generator) -> Image.Image:
     rows, columns = np.exp(rng.uniform(0.7, 4.3, 2)).astype(int)
     grain = Image.fromarray(rng.integers(0, 256, (rows, columns), np.uint8))
     smoothing = Resampling.NEAREST if rng.random() < 0.3 else Resampling.BICUBIC
-    ends = (Image.new("RGB", (SIZE, SIZE), any_colour(rng)) for _ in range(2))
-    return Image.composite(*ends, mask=grain.resize((SIZE, SIZE), smoothing))
+    one, other = (Image.new("RGB", (SIZE, SIZE), any_colour(rng)) for _ in range(2))
+    return Image.composite(one, other, grain.resize((SIZE, SIZE), smoothing))
 
 
 def _room(rng: Generator) -> Image.Image:
@@ -126,7 +136,8 @@ def _person(rng: Generator, pen: ImageDraw.ImageDraw, size: int) -> None:
     (x, y), head = rng.uniform(0.1, [0.9, 0.7]) * size, rng.uniform(0.07, 0.3) * size
     skin, hair = skin_colour(rng), tuple(channel // 3 for channel in skin_colour(rng))
     # Ovals in units of the head: shirt, hair, neck, face, eyes, brows, nose and mouth.
-    ovals = [(0, 3.6, 2.1, 2.5, any_colour(rng)), (0, -0.2, 0.9, rng.uniform(0.9, 1.4), hair)]
+    ovals: list[tuple[float, float, float, float, Colour]] = [(0, 3.6, 2.1, 2.5, any_colour(rng))]
+    ovals += [(0, -0.2, 0.9, rng.uniform(0.9, 1.4), hair)]
     ovals += [(0, 1, 0.42, 0.7, skin), (0, 0.1, 0.74, 0.95, skin)]
     ovals += [(side, up, 0.15, 0.06, (*hair, 190)) for side in (-0.3, 0.3) for up in (-0.05, -0.25)]
     ovals += [(0, 0.33, 0.13, 0.06, (*hair, 90)), (0, 0.6, 0.25, 0.07, (130, 40, 40, 150))]
@@ -157,7 +168,8 @@ def _padded(pixels: np.ndarray, frame: np.ndarray) -> np.ndarray:
     """The middle `frame` of the picture, padded as a photo that is not square would be."""
     left, top = (SIZE - frame) // 2
     inside = np.s_[top : top + frame[1], left : left + frame[0]]
-    padded = np.array(Image.new("RGB", (SIZE, SIZE), border_colour(pixels[inside])))
+    margin = (*border_colour(pixels[inside])[:3], BACKDROP)
+    padded = np.array(Image.new("RGBA", (SIZE, SIZE), margin))
     padded[inside] = pixels[inside]
     return padded
 
