@@ -80,9 +80,14 @@ def cnn_weights(prefix, feature_shape, d=""):
 
 
 @pytest.mark.parametrize(
-    ("case", "layers"), [("main", "6c5-2s-12c5-2s"), ("endconv", "3c3-2s-4c3")]
+    ("case", "layers", "may_compile"),
+    [
+        ("main", "6c5-2s-12c5-2s", True),
+        ("main", "6c5-2s-12c5-2s", False),
+        ("endconv", "3c3-2s-4c3", True),
+    ],
 )
-def test_cnn(case, layers, mnist):
+def test_cnn(case, layers, may_compile, mnist):
     if case == "main":
         x = mnist.split("test").x[:50].transpose(0, 2, 1, 3)
     else:
@@ -102,7 +107,7 @@ def test_cnn(case, layers, mnist):
     )
     assert_close(maps[-1].numpy().transpose(0, 3, 2, 1).reshape(len(x), -1), CNN[f"{case}/fv"].T)
 
-    stepper = Stepper(recipe.plan(model, data, 1), find_devices())
+    stepper = Stepper(recipe.plan(model, data, 1), find_devices(), may_compile)
     rows = np.arange(len(x))
     first = steps(stepper, data, rows, len(x))
     assert_close(first[0], CNN[f"{case}/loss"])

@@ -25,6 +25,9 @@ from zoo.training.options import Resolved
 from zoo.training.records import Records, epoch_line
 from zoo.training.steps import Stepper
 
+# Values in an epoch. Not in the whole run, or a run resumed with more epochs would round otherwise.
+_WORTH_COMPILING = 2 * 10**7
+
 
 @dataclass(frozen=True)
 class Trained:
@@ -62,7 +65,7 @@ class Trainer:
                 self.model = self.recipe.build(data)
             steps = math.ceil(len(samples) / self.recipe.batch_size)
             plan = self.recipe.plan(self.model, data, steps)
-        self.stepper = Stepper(plan, devices)
+        self.stepper = Stepper(plan, devices, may_compile=samples.x.size >= _WORTH_COMPILING)
         self.train_inputs = _inputs(plan, samples)
         self.val_inputs = _inputs(plan, data.split(data.held_out))
         self.variables = [*plan.network.variables, *plan.optimizer.variables]

@@ -8,8 +8,8 @@ from keras import ops
 from zoo.models.plan import Tensor
 
 # With more weights for each tap than this, the stock convolution has enough to keep it busy.
-_FEW_CHANNELS = 256
-_COMPILES_WELL = (nn.Activation, nn.Dense, nn.Dropout, nn.Flatten, nn.ReLU, nn.Rescaling)
+_FEW_CHANNELS = 128
+_COMPILES_WELL = (nn.Activation, nn.Dense, nn.Flatten, nn.ReLU, nn.Rescaling)
 
 
 class FoldedConvPool(keras.Layer):
@@ -90,7 +90,7 @@ def fused_form(network: keras.Model) -> keras.Model:
 def compilable_form(network: keras.Model) -> keras.Sequential | None:
     """`network` in a form that XLA runs faster than TensorFlow's own kernels, if it has one.
 
-    XLA wins where a step is many small operations, and loses badly on stock convolutions.
+    XLA wins on folded layers, and loses badly on stock convolutions and on random numbers.
     """
     if not isinstance(network, keras.Sequential):
         return None
@@ -104,7 +104,7 @@ def compilable_form(network: keras.Model) -> keras.Sequential | None:
             return None
         shape = layer.compute_output_shape(shape)
         stack.append(layer)
-    return keras.Sequential([inputs, *stack])
+    return keras.Sequential([inputs, *stack]) if len(stack) < len(network.layers) else None
 
 
 def _fuses(layer: keras.Layer) -> bool:

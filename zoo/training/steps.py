@@ -53,14 +53,17 @@ class Pass:
 
 
 class Stepper:
-    """Runs a plan on some devices. Every device takes its share of each batch."""
+    """Runs a plan on some devices. Every device takes its share of each batch.
 
-    def __init__(self, plan: Plan, devices: Devices) -> None:
+    `may_compile` says that there is enough work to repay the seconds that XLA takes.
+    """
+
+    def __init__(self, plan: Plan, devices: Devices, may_compile: bool = False) -> None:
         self.plan = plan
         self.strategy = devices.strategy
         self._network, compilable = plan.network, None
         if devices.is_one_cpu:
-            compilable = compilable_form(plan.network)
+            compilable = compilable_form(plan.network) if may_compile else None
             self._network = compilable or fused_form(plan.network)
         self._steps = tf.function(self._run_steps, jit_compile=bool(compilable), autograph=False)
         self._look = tf.function(self._run_forward, reduce_retracing=True, autograph=False)
