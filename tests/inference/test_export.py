@@ -11,6 +11,7 @@ import tensorflow as tf
 from ai_edge_litert.interpreter import Interpreter
 
 import zoo
+from zoo.data import hands
 from zoo.data.dataset import Dataset, Split
 from zoo.data.form import InputForm
 from zoo.errors import ZooError
@@ -48,6 +49,8 @@ def samples(form, count=3):
     if form.is_matrix:
         signals = rng.normal(size=(count, form.shape[0], 100))
         return signals @ signals.mT / 100
+    if form == hands.FORM:
+        return hands.draw(count, seed=1).x[..., :3]
     return rng.uniform(0, 255, (count, *form.shape)).astype(np.float32)
 
 
@@ -68,9 +71,12 @@ def test_every_model_exports_and_agrees_with_keras(name, tmp_path):
         recipe, path = RECIPES[name], tmp_path / "untrained.keras"
         train = Split(samples(recipe.form), np.array([0, 1, 0], np.int32))
         model = recipe.build(Dataset({"train": train}, CLASSES, recipe.form, "", ""))
+        for weight in model.trainable_weights:  # Some start at 0, which gives constant scores.
+            weight.assign_add(keras.random.normal(weight.shape, 0, 0.02, weight.dtype, seed=0))
         zoo.save(model, path, Card(CLASSES, recipe.form, "softmax", "nothing"))
     model, card = zoo.load(path), zoo.card(path)
     x = samples(card.form).astype(model.inputs[0].dtype)
+    expected = model(tf.constant(x)).numpy()
     for dest, run in RUNNERS.items():
         if card.form.is_matrix and dest != "out":
             with pytest.raises(ZooError, match=r"SPD model cannot .* as a SavedModel"):
@@ -79,7 +85,7 @@ def test_every_model_exports_and_agrees_with_keras(name, tmp_path):
             continue
         zoo.convert(path, tmp_path / dest)
         scores, classes = run(tmp_path / dest, x)
-        np.testing.assert_allclose(scores, model(tf.constant(x)), atol=1e-4)
+        np.testing.assert_allclose(scores, expected, atol=1e-4)
         assert tuple(classes) == card.classes
 
 

@@ -13,10 +13,12 @@ import numpy as np
 import tensorflow as tf
 
 from zoo.console import printable
+from zoo.data import hands
 from zoo.errors import ZooError
 from zoo.files import ASIDE_PREFIX
 from zoo.inference.card import Card
 from zoo.inference.onnx import Scorer, onnx_scorer, to_onnx
+from zoo.models.spdnet import unit_and_epsilon
 
 TOLERANCE = 1e-3
 """The most that an export's scores may differ from Keras's, relative to the largest if above 1."""
@@ -88,7 +90,9 @@ def _difference(model: keras.Model, card: Card, run: Scorer) -> float:
     shape = card.form.shape
     if card.form.is_matrix:
         signals = rng.normal(size=(8, shape[0], 2 * shape[0]))
-        inputs = signals @ signals.mT / signals.shape[2]
+        inputs = signals @ signals.mT / signals.shape[2] * unit_and_epsilon(model)[0]
+    elif card.form == hands.FORM:
+        inputs = hands.draw(8, seed=0).x[..., :3]  # `palm` answers 0.5 to anything but a hand.
     else:
         # From black to full noise: on strong noise alone, saturated scores would hide a fault.
         inputs = rng.uniform(0, 255, (8, *shape)) * np.linspace(0, 1, 8).reshape(8, 1, 1, 1) ** 2
