@@ -45,7 +45,7 @@ def finish(workers):
 
 
 def assert_same_weights(run, other, tolerance):
-    for a, b in zip(zoo.load(run).get_weights(), zoo.load(other).get_weights(), strict=True):
+    for a, b in zip(*(zoo.load(Path(one)).get_weights() for one in (run, other)), strict=True):
         np.testing.assert_allclose(a, b, rtol=tolerance, atol=tolerance)
 
 

@@ -93,21 +93,26 @@ class Stepper:
 
     def _run_steps(self, x: Tensor, y: Tensor, steps: Tensor) -> Tensor:
         """The first `steps` of the batches that are stacked in `x` and `y`."""
+        size, replicas = x.shape[1], self.strategy.num_replicas_in_sync
+        # Kernels refuse an empty share, so a batch too small to go round goes to each device whole.
+        copies = replicas if size < replicas else 1
 
         def step(index: Tensor, sums: tf.TensorArray) -> tuple[Tensor, tf.TensorArray]:
             inputs, labels = tf.gather(x, index), tf.gather(y, index)
 
             def share(replica: tf.distribute.experimental.ValueContext) -> tuple[Tensor, ...]:
-                first, stride = replica.replica_id_in_sync_group, replica.num_replicas_in_sync
-                return inputs[first::stride], labels[first::stride]
+                if copies == replicas:
+                    return inputs, labels
+                first = replica.replica_id_in_sync_group
+                return inputs[first::replicas], labels[first::replicas]
 
             shares = self.strategy.experimental_distribute_values_from_function(share)
-            own_sums = self.strategy.run(self._step, (*shares, x.shape[1]))
+            own_sums = self.strategy.run(self._step, (*shares, size * copies))
             return index + 1, sums.write(index, self.strategy.reduce("sum", own_sums, axis=None))
 
         start = 0, tf.TensorArray(tf.float64, size=x.shape[0])
         _, sums = tf.while_loop(lambda i, _: i < steps, step, start, parallel_iterations=1)
-        return sums.stack()
+        return sums.stack() / copies
 
     def _step(self, x: Tensor, labels: Tensor, batch_size: int) -> Tensor:
         """One device's part of a step. The optimiser adds up the devices' gradients."""
