@@ -116,19 +116,19 @@ def _read_file(path: Path) -> dict[str, list[_Sample]]:
     content = dict(variables(read_mat(path) if path.suffix.lower() == ".mat" else npz_arrays(path)))
     stacks = {name: value for name, value in content.items() if _is_stack(value)}
     others = {name: value for name, value in content.items() if name not in stacks}
-    if len(stacks) == 1:
-        ((name, stack),) = stacks.items()
-        whole = {key: value for key, value in others.items() if _split_of(key) == _split_of(name)}
-        samples = _labelled(path, name, stack, whole)
-        parts = {} if _split_of(name) else _split_rows(path, others, len(samples))
-        splits = {split: [samples[row] for row in rows] for split, rows in parts.items()}
-        return splits or {_split_of(name) or "all": samples}
+    if len(stacks) == 1 and not _split_of(_field(name := next(iter(stacks)))):
+        unsplit = {key: value for key, value in others.items() if not _split_of(_field(key))}
+        samples = _labelled(path, name, stacks[name], unsplit)
+        parts = _split_rows(path, others, len(samples)) or {"all": range(len(samples))}
+        return {split: [samples[row] for row in rows] for split, rows in parts.items()}
     by_split = {_split_of(name): name for name in stacks}
     if not stacks or "" in by_split or len(by_split) < len(stacks):
         raise ZooError(
             f"{path} holds {', '.join(stacks) or 'nothing'} of shape (N, n, n). Save one such "
             "array and its labels, or x_train, y_train, x_test and y_test."
         )
+    if orphans := [name for name in others if _split_of(name) not in ("", *by_split)]:
+        raise ZooError(f"{path} has {orphans[0]}, but no (N, n, n) array for that split. Add it.")
     return {
         split: _labelled(
             path, name, stacks[name], {k: v for k, v in others.items() if _split_of(k) == split}
@@ -144,6 +144,10 @@ def _is_stack(value: Any) -> bool:
     return isinstance(value, np.ndarray) and value.ndim == 3 and value.size > 0
 
 
+def _field(name: str) -> str:
+    return name.rpartition(".")[2]
+
+
 def _split_of(name: str) -> str:
     """The split that a variable's name speaks of, or ""."""
     match = _SPLIT_NAME.search(name)
@@ -154,7 +158,7 @@ def _labelled(path: Path, name: str, stack: Any, others: dict[str, Any]) -> list
     """The samples of a stack, whose sample axis comes first or last, with their labels."""
     counts = {len(stack)} if isinstance(stack, list) else {stack.shape[0], stack.shape[2]}
     columns = {key: column for key, value in others.items() if (column := _column(value)).size > 1}
-    named = [key for key in columns if _LABELS_NAME.search(key.rpartition(".")[2])]
+    named = [key for key in columns if _LABELS_NAME.search(_field(key))]
     fitting = [key for key in named or columns if counts & set(columns[key].shape)]
     if len(fitting) != 1:
         raise ZooError(
@@ -189,7 +193,7 @@ def _split_rows(path: Path, others: dict[str, Any], count: int) -> dict[str, Seq
     """Each split's rows, from index vectors, masks, or MatConvNet's `set` of 1, 2 and 3."""
     given: dict[str, np.ndarray] = {}
     for name, value in others.items():
-        field, vector = name.rpartition(".")[2], _column(value).ravel()
+        field, vector = _field(name), _column(value).ravel()
         if vector.dtype.kind not in "buif" or not vector.size:
             continue
         if field == "set" and len(vector) == count:

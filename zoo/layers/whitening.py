@@ -19,7 +19,7 @@ class TangentWhitening(MatrixLayer):
     are not blown up. Last, the entries' mean variance is made 1.
     """
 
-    def __init__(self, rank: int = 128, ceiling: float = 10.0, **kwargs: Any) -> None:
+    def __init__(self, rank: int = 128, ceiling: float = 30.0, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.rank = positive("rank", rank)
         self.ceiling = positive("ceiling", ceiling)

@@ -43,6 +43,8 @@ def spdnet_bn_plan(
     model: keras.Model, lr: float, steps: int, noise: float, weight_decay: float
 ) -> Plan:
     """AdamW on one cycle, with Gaussian noise on the tangent vectors."""
+    # A vector's length grows with the matrix size, so small matrices get less noise in each entry.
+    noise *= min(model.input_shape[-1] / 50, 1)
     fixed = fixed_layers(model)
     front = keras.Sequential([keras.Input(model.input_shape[1:], dtype="float64"), *fixed])
     network = keras.Sequential(
@@ -53,7 +55,9 @@ def spdnet_bn_plan(
         check_units(model, x)
         return in_batches(front, x).astype(np.float32)
 
-    def add_noise(x: Tensor, labels: Tensor, seed: Tensor) -> tuple[Tensor, Tensor]:
+    def add_noise(
+        x: Tensor, labels: Tensor, seed: keras.random.SeedGenerator
+    ) -> tuple[Tensor, Tensor]:
         return x + keras.random.normal(ops.shape(x), stddev=noise, seed=seed), labels
 
     warmup = steps // 10

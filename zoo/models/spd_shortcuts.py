@@ -21,7 +21,16 @@ from keras import ops
 
 from zoo.layers import BiMap
 from zoo.layers.spd import Float64Layer
-from zoo.layers.spectral import EXP, IDENTITY, LOG, Tensor, congruence, identity_like, spectral
+from zoo.layers.spectral import (
+    EXP,
+    IDENTITY,
+    LOG,
+    Tensor,
+    congruence,
+    identity_like,
+    spectral,
+    transpose,
+)
 
 
 def marked(matrices: np.ndarray, unit: float, epsilon: float) -> np.ndarray:
@@ -35,6 +44,12 @@ def marked(matrices: np.ndarray, unit: float, epsilon: float) -> np.ndarray:
 def unmarked(rows: Tensor) -> Tensor:
     size = math.isqrt(rows.shape[-1])
     return ops.reshape(rows[:, :-1], (-1, size, size))
+
+
+def _from_data(x: Tensor, w: Tensor) -> Tensor:
+    """WᵀXW for constant X. Both W get the same gradient, so one is counted twice."""
+    fixed = ops.stop_gradient(w)
+    return ops.matmul(transpose(ops.matmul(x, fixed)), 2 * w - fixed)
 
 
 class Shortcuts(Float64Layer):
@@ -52,7 +67,7 @@ class Shortcuts(Float64Layer):
         kernels = [layer.kernel for layer in self.encoder]
         if len(self.decoder) > 1:
             return self._u_spdnet(x, low, kernels)
-        z = congruence(x, reduce(ops.matmul, kernels))
+        z = _from_data(x, reduce(ops.matmul, kernels))
         if len(kernels) > 1:
             first = self._rectify(congruence(ops.take(x, low, axis=0), kernels[0]))
             z = ops.scatter_update(z, low[:, None], reduce(congruence, kernels[1:], first))
@@ -60,7 +75,7 @@ class Shortcuts(Float64Layer):
         return [logits, self.decoder[0](z)] if self.decoder else logits
 
     def _u_spdnet(self, x: Tensor, low: Tensor, kernels: list[Tensor]) -> list[Tensor]:
-        x = congruence(x, kernels[0])
+        x = _from_data(x, kernels[0])
         logs = [self._log(x)]
         x = ops.scatter_update(x, low[:, None], self._rectify(ops.take(x, low, axis=0)))
         for kernel in kernels[1:]:

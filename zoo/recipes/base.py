@@ -47,6 +47,8 @@ class Recipe(ABC):
     """Whether a run with `--data` starts from the shipped weights."""
     schedule_spans_run: ClassVar[bool] = False
     """Whether the rate depends on the total of epochs, which `--resume` then cannot change."""
+    even_batches: ClassVar[bool] = False
+    """Whether batches shrink to one size. Otherwise a short last one takes a whole, noisy step."""
 
     epochs: Count
     batch_size: Count

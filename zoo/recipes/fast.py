@@ -24,6 +24,7 @@ class MnistFast(ImageRecipe):
     source = "this project; the one-cycle schedule is from L. N. Smith and N. Topin, 2017"
     network_settings = ("size", "colour", "net")
     schedule_spans_run = True
+    even_batches = True
     # One epoch is enough for 60,000 digits, but a small folder needs more steps than that gives.
     bundled_settings = MappingProxyType({"epochs": 1})
 

@@ -115,6 +115,7 @@ class SpdnetBn(MatrixRecipe):
     bundled_settings: ClassVar[dict[str, Any]] = {"epochs": 20, "hidden": "512"}
     network_settings = (*MatrixRecipe.network_settings, "hidden", "dropout")
     schedule_spans_run = True
+    even_batches = True
 
     epochs: Count = 60
     batch_size: Count = 256

@@ -57,13 +57,16 @@ class Trainer:
         self.history = History()
         keras.utils.set_random_seed(self.job.seed)
         samples = self.recipe.training_samples(data, self.job.seed)
+        self.batch_size = self.recipe.batch_size
+        steps = math.ceil(len(samples) / self.batch_size)
+        if self.recipe.even_batches:
+            self.batch_size = math.ceil(len(samples) / steps)
         with devices.strategy.scope():
             if self.job.init and self.start:
                 trained = load(Path(self.job.init))
                 self.model = self.recipe.start_from(trained, self.start.classes, data)
             else:
                 self.model = self.recipe.build(data)
-            steps = math.ceil(len(samples) / self.recipe.batch_size)
             plan = self.recipe.plan(self.model, data, steps)
         self.stepper = Stepper(plan, devices, may_compile=samples.x.size >= _WORTH_COMPILING)
         self.train_inputs = _inputs(plan, samples)
@@ -104,7 +107,7 @@ class Trainer:
         rng = np.random.default_rng([self.job.seed, len(history.epochs)])
         began = time.perf_counter()
         order = rng.permutation(len(self.train_inputs))
-        trained = self.stepper.train(self.train_inputs, order, self.recipe.batch_size, rng)
+        trained = self.stepper.train(self.train_inputs, order, self.batch_size, rng)
         ended = time.perf_counter()
         passes = {"train": trained, "val": self.stepper.validate(self.val_inputs)}
         figures = {

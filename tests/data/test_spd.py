@@ -1,0 +1,198 @@
+import contextlib
+
+import matio
+import numpy as np
+import pytest
+import scipy.io
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from PIL import Image
+
+from zoo.data.form import InputForm
+from zoo.data.matrices import DESCRIPTOR, describe, read_matrix
+from zoo.data.spd import read_spd
+from zoo.errors import ZooError
+
+SIGNALS = np.random.default_rng(0).standard_normal((6, 4, 9))
+X = np.array([np.cov(signal) for signal in SIGNALS])
+Y = np.array([1, 2, 10, 1, 2, 10])
+FORM = InputForm("matrix", (4, 4))
+
+
+def save(path, content):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if path.suffix == ".mat":
+        scipy.io.savemat(path, content)
+    elif path.suffix == ".npz":
+        np.savez(path, **content)
+    else:
+        np.save(path, content)
+    return path
+
+
+def assert_holds(data, **rows):
+    assert data.classes == ("1", "2", "10")
+    assert data.splits.keys() == rows.keys()
+    for name, expected in rows.items():
+        np.testing.assert_allclose(data.splits[name].x, X[expected])
+        assert [int(data.classes[label]) for label in data.splits[name].y] == Y[expected].tolist()
+
+
+def test_a_mat_file_for_each_sample_in_either_version(tmp_path):
+    for row in range(3):
+        save(tmp_path / f"train/{Y[row]}/1.mat", {"Y1": X[row], "frames": 40})
+        (folder := tmp_path / f"val/{Y[row]}").mkdir(parents=True)
+        matio.save_to_mat(folder / "1.mat", {"temp_2": X[row + 3]})
+    data = read_spd(tmp_path)
+    assert_holds(data, train=[0, 1, 2], val=[3, 4, 5])
+    assert (data.form, data.train.names[2]) == (FORM, "train/10/1.mat")
+
+
+@pytest.mark.parametrize("name", ["{label}/{row}.npy", "take_{row}_{label}.npy"])
+def test_an_npy_file_for_each_sample(name, tmp_path):
+    for row in range(3):
+        save(tmp_path / name.format(row=row, label=Y[row]), X[row])
+    assert_holds(read_spd(tmp_path), all=[0, 1, 2])
+
+
+HALVES = {"train": [0, 1, 2], "test": [3, 4, 5]}
+LAST = X.transpose(1, 2, 0)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "rows"),
+    [
+        ("a.npz", {"covs": X, "classes": Y}, {"all": slice(6)}),
+        ("a.npz", {"X": LAST, "y": Y.astype(str), "subject": Y * 0}, {"all": slice(6)}),
+        ("a.npz", {"x_train": X[:3], "y_train": Y[:3], "x_test": X[3:], "y_test": Y[3:]}, HALVES),
+        ("a.npz", {"x": X, "y": Y, "train_idx": [0, 1, 2], "test_idx": [3, 4, 5]}, HALVES),
+        ("a.npz", {"x": X, "y": Y, "idxTraining": [1, 2, 3], "idxTest": [4, 5, 6]}, HALVES),
+        ("a.npz", {"x": X, "y": Y, "is_test": np.arange(6) > 2}, HALVES),
+        (
+            "a.mat",
+            {"s": {"data": LAST, "labels": Y, "idxTraining": [1, 2, 3], "user": "A"}},
+            HALVES,
+        ),
+        ("a.mat", {"covs": LAST, "label": Y[:, None], "set": [1, 1, 1, 3, 3, 3]}, HALVES),
+        ("a.mat", {"train": {"c": X[:3], "y": Y[:3]}, "test": {"c": X[3:], "y": Y[3:]}}, HALVES),
+        (
+            "a.mat",
+            {"c": LAST[..., :4], "labels": Y[:4].astype(str).astype(object)},
+            {"all": slice(4)},
+        ),
+        ("a.npz", {"c": X[:4], "labels": Y[:4]}, {"all": slice(4)}),
+    ],
+)
+def test_one_file_with_all_samples(name, content, rows, tmp_path):
+    assert_holds(read_spd(save(tmp_path / name, content)), **rows)
+
+
+@pytest.mark.parametrize("signals", [SIGNALS, SIGNALS.transpose(1, 2, 0)])
+def test_recordings_become_covariances(signals, tmp_path):
+    data = read_spd(save(tmp_path / "raw.npz", {"x": signals, "y": Y}))
+    assert_holds(data, all=slice(6))
+    for given_array in (SIGNALS[0], X[0]):
+        path = save(tmp_path / "one.npy", given_array)
+        np.testing.assert_allclose(read_matrix(path, data.form), X[0])
+
+
+def test_recordings_may_differ_in_length(tmp_path):
+    cell = np.empty(3, object)
+    cell[:] = [SIGNALS[0, :, :3], SIGNALS[1, :, :4], SIGNALS[2]]
+    data = read_spd(save(tmp_path / "raw.mat", {"trials": cell, "y": Y[:3]}))
+    np.testing.assert_allclose(data.splits["all"].x, [np.cov(signal) for signal in cell])
+
+
+@pytest.mark.parametrize(
+    "x",
+    [
+        np.zeros((4, 4)),
+        np.full((4, 4), 200, np.uint8),
+        np.cov(SIGNALS[0, :, :2]).astype(np.float32),
+        np.diag([-1e-6, 1, 1, 1]),
+        1e-26 * X[0],
+    ],
+)
+def test_zero_singular_tiny_and_integer_matrices_are_read_as_they_are(x, tmp_path):
+    read = read_matrix(save(tmp_path / "x.mat", {"x": x}), FORM)
+    assert read.dtype == np.float64
+    np.testing.assert_allclose(read, x, rtol=1e-15)
+
+
+@pytest.mark.parametrize(
+    ("x", "cause"),
+    [
+        (X[0, :, :3], "not square"),
+        (1e-26 * np.triu(X[0]), "not symmetric"),
+        (1e-26 * np.diag([-1e-4, 1, 1, 1]), "indefinite"),
+        (-X[0], "indefinite"),
+        (X[0] * np.nan, "not finite"),
+        (X[0] * 1e300, "limit"),
+        (X[0] + 0j, "complex"),
+        (X[0].astype(str), "real numbers"),
+        (X[0].astype(object), "cannot be read"),
+        (X, "0 matrices"),
+        (np.eye(5), "5"),
+    ],
+)
+def test_a_bad_matrix_is_refused_by_name(x, cause, tmp_path):
+    for row in range(3):
+        save(tmp_path / f"a/{row}.npy", X[row])
+    path = save(tmp_path / "b/bad.npy", x)
+    for read in (lambda: read_matrix(path, FORM), lambda: read_spd(tmp_path)):
+        with pytest.raises(ZooError, match=rf"bad\.npy .*{cause}"):
+            read()
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ({"x": X * np.array([1, 1, -1, 1, 1, 1])[:, None, None], "y": Y}, "Sample 3 of 6 in x"),
+        ({"x": X, "y": Y[:5]}, "one label for each"),
+        ({"x": X, "a": Y, "b": Y}, "one label for each"),
+        ({"x": X, "y": Y + 0.5}, "labels that are not"),
+        ({"y": Y}, "holds nothing"),
+        ({"x": X, "z": X, "y": Y}, "holds x, z"),
+        ({"x_train": X, "y_train": Y, "y_test": Y}, "y_test"),
+        ({"x": X, "y": Y, "train": [0, 1, 2], "test": [2, 3]}, "overlap"),
+        ({"x": X, "y": Y, "train": [0, 1, 9]}, "not among"),
+        ({"x": np.zeros((6, 3000, 2), np.uint8), "y": Y}, "limit"),
+    ],
+)
+def test_a_file_that_could_be_misread_is_refused(content, cause, tmp_path):
+    with pytest.raises(ZooError, match=cause) as refusal:
+        read_spd(save(tmp_path / "set.npz", content))
+    assert "set.npz" in str(refusal.value)
+
+
+@settings(max_examples=120)
+@given(
+    st.sampled_from(["x.npy", "x.mat", "set.npz", "set.mat"]),
+    st.lists(st.tuples(st.integers(0, 1500), st.integers(0, 255)), max_size=4),
+    st.none() | st.integers(0, 1500),
+)
+def test_a_mangled_file_is_read_as_spd_or_refused(tmp_path, name, changes, cut):
+    whole = {"x": X, "y": Y, "train": [1, 2, 3]}
+    path = save(tmp_path / name, {"x.npy": X[0], "x.mat": {"x": X[0]}}.get(name, whole))
+    content = bytearray(path.read_bytes())
+    for place, byte in changes:
+        content[place % len(content)] = byte
+    path.write_bytes(content[:cut])
+    with contextlib.suppress(ZooError):
+        x = (
+            read_matrix(path, FORM)
+            if name[0] == "x"
+            else next(iter(read_spd(path).splits.values())).x
+        )
+        np.testing.assert_array_equal(x, x.swapaxes(-1, -2))
+        values = np.linalg.eigvalsh(x)
+        assert (values[..., 0] >= -1e-5 * values[..., -1]).all()
+
+
+def test_a_picture_of_a_digit_gets_the_descriptor_that_training_saw(mnist, tmp_path):
+    digits = mnist.train.x[:8]
+    Image.fromarray(digits[3, ..., 0]).save(tmp_path / "digit.png")
+    expected = describe(digits)[3]
+    np.testing.assert_allclose(read_matrix(tmp_path / "digit.png", DESCRIPTOR), expected, atol=1e-5)
+    assert np.linalg.eigvalsh(expected)[0] > 0
+    assert not describe(0 * digits).any()
