@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from zoo.console import note
 from zoo.inference.card import read_card
 from zoo.inference.locate import shipped_model
 from zoo.recipes import RECIPES, find_recipe
@@ -29,6 +30,7 @@ def main(model: str | None, as_json: bool) -> None:
             [_row(_entry(recipe)) for recipe in RECIPES.values()],
             left=3,
         )
+        note("Errors are on held-out bundled data: MNIST, or for palm drawn hands.")
 
 
 def _entry(recipe: Recipe) -> dict[str, Any]:
@@ -56,7 +58,8 @@ def _print_model(entry: dict[str, Any]) -> None:
     name, summary, trained_on, parameters, error = _row(entry)
     print(f"{name}: {summary}\nSource: {entry['source']}\nData without --data: {entry['data']}")
     if entry["shipped"]:
-        print(f"Shipped weights: {parameters} parameters, trained on {trained_on}, error {error}")
+        print(f"Shipped weights: {parameters} parameters, trained on {trained_on}")
+        print(f"Their error on {entry['shipped']['data']}: {error}")
     print("\nSettings, for --set KEY=VALUE:")
     for key, value in entry["settings"].items():
         bundled = entry["bundled_settings"].get(key)

@@ -20,6 +20,11 @@ _API = {
     "toolbox_nn": "zoo.models.toolbox",
     "lenet": "zoo.models.lenet",
     "fast_cnn": "zoo.models.fast",
+    "palm_cnn": "zoo.models.palm",
+    "spdnet": "zoo.models.spdnet",
+    "u_spdnet": "zoo.models.spdnet",
+    "spdnet_bn": "zoo.models.spdnet",
+    "adapt": "zoo.models.spdnet",
     "ZooError": "zoo.errors",
 }
 __all__ = list(_API)

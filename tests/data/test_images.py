@@ -22,7 +22,7 @@ pillow_heif.register_heif_opener()
 pytestmark = pytest.mark.filterwarnings("ignore:::PIL.Image", "ignore:::PIL.TiffImagePlugin")
 
 GREY, COLOUR = InputForm("squeeze", (48, 64, 1)), InputForm("squeeze", (48, 64, 3))
-PAD = InputForm("pad", (32, 32, 3))
+PAD = InputForm("subject", (32, 32, 3))
 FORMATS = ["JPEG", "PNG", "BMP", "TIFF", "WEBP", "PPM", "GIF", "HEIF", "AVIF"]
 
 
@@ -213,9 +213,22 @@ def test_a_large_jpeg_is_decoded_small_and_in_place(read, tmp_path):
 def test_padding_keeps_proportions_on_the_border_colour(read):
     photo = np.full((100, 400, 3), (10, 120, 200), np.uint8)
     photo[25:75, 175:225] = 255
+    photo[45:55, 5:15, 2] = photo[45:55, -15:-5, 2] = 0  # So that there is no margin to cut.
     pixels = read(encoded(photo), PAD)
     assert (pixels[[0, -1]] == (10, 120, 200)).all()
     assert [np.ptp(indices) + 1 for indices in np.nonzero(pixels[..., 0] > 128)] == [4, 4]
+
+
+@given(st.integers(0, 180), st.integers(0, 280), st.integers(25, 100))
+def test_a_small_subject_in_uneven_light_is_enlarged_whole(read, top, left, contrast):
+    light = np.linspace(60, 150, 400)[:, None] + np.zeros((300, 400, 3))
+    light[top : top + 120, left : left + 120] += contrast * np.array([1, 0, 0])
+    photo = light.astype(np.uint8)
+    pixels = read(encoded(photo, "BMP"), PAD).astype(int)
+    rows, columns = np.nonzero(pixels[..., 0] - pixels[..., 1] > contrast / 2)
+    assert 20 <= np.ptp(rows) + 1 <= 25
+    assert abs(np.ptp(rows) - np.ptp(columns)) <= 1
+    assert np.array_equal(read(encoded(photo[:, ::-1], "BMP"), PAD), pixels[:, ::-1])
 
 
 @given(st.integers(1, 300), st.integers(1, 300))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-Method = Literal["squeeze", "pad", "digit", "matrix", "signal", "descriptor"]
+Method = Literal["squeeze", "subject", "digit", "matrix", "signal", "descriptor"]
 
 
 @dataclass(frozen=True)
@@ -11,7 +11,7 @@ class InputForm:
     """The shape of one input, and the method that brings a file to it.
 
     squeeze:    a picture, resized to (H, W, C) whatever its proportions.
-    pad:        a picture, fitted into (H, W, C) with its proportions kept.
+    subject:    a picture, without plain margins, fitted into (H, W, C) with its proportions kept.
     digit:      a picture of a handwritten digit, cleaned to look like MNIST's.
     matrix:     an (n, n) SPD matrix, read from a `.npy` or `.mat` file.
     signal:     a (channels, time) recording in such a file, whose covariance is the input.

@@ -9,6 +9,7 @@ from PIL import Image
 from zoo.data.dataset import Dataset
 from zoo.data.decoder import decode
 from zoo.data.form import InputForm
+from zoo.data.margins import without_margins
 from zoo.errors import ZooError
 
 # Decoding at twice the final size hides the coarse filter of a JPEG's reduced decoding.
@@ -74,7 +75,10 @@ def _fit(image: Image.Image, form: InputForm) -> np.ndarray:
         from zoo.data.digits import clean_digit  # Imports SciPy, which other photos do not need.
 
         image = Image.fromarray(clean_digit(image))
-    pixels = (_padded if form.method == "pad" else _squeezed)(image, width, height)
+    if form.method == "subject":
+        pixels = _padded(without_margins(image), width, height)
+    else:
+        pixels = _squeezed(image, width, height)
     return pixels if pixels.shape[2] == channels else pixels.repeat(channels, axis=2)
 
 

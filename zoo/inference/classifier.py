@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,7 +16,8 @@ from zoo.errors import ZooError
 from zoo.inference.card import Card, read_card
 from zoo.inference.locate import find_model
 from zoo.inference.metrics import as_probabilities
-from zoo.inference.onnx import Scorer, cache_scorer, cached_scorer
+from zoo.inference.onnx import Scorer, cache, cached_scorer, checked_copy, onnx_scorer
+from zoo.inference.probes import probes
 from zoo.inference.saving import load
 
 if TYPE_CHECKING:
@@ -27,11 +28,15 @@ _VALUES_PER_BATCH = 2**18
 
 @dataclass(frozen=True)
 class Classifier:
-    """A `.keras` file, its card, and the quickest way to run it."""
+    """A `.keras` file, its card, and the quickest way to run it.
+
+    new_copy: the ONNX graph that `scorer` runs, if that has just been made.
+    """
 
     path: Path
     card: Card
     scorer: Scorer
+    new_copy: bytes | None = field(default=None, repr=False)
 
     @classmethod
     def open(cls, model: str | Path, pretrained: bool = False) -> Classifier:
@@ -44,18 +49,25 @@ class Classifier:
         note(f"Using {path}, trained on {card.trained_on}.")
         if scorer := cached_scorer(path):
             return cls(path, card, scorer)
-        return cls.of(load(path), path, card)
+        classifier = cls.of(load(path), path, card)
+        classifier.cache_copy()
+        return classifier
 
     @classmethod
     def of(cls, network: keras.Model, path: Path, card: Card) -> Classifier:
-        """For a model that is in memory and in `path`. Leaves an ONNX copy for the next time."""
+        """For a model in memory, which `path` holds or is about to."""
         fits = network.input_shape[1:], network.output_shape[1:]
         if fits != (card.form.shape, (len(card.classes),)):
             raise ZooError(f"{path} is damaged: its card does not describe its network.")
         scorer = keras_scorer(network, card)
-        return cls(
-            path, card, scorer if card.form.is_matrix else cache_scorer(path, network, scorer)
-        )
+        if card.form.is_matrix:
+            return cls(path, card, scorer)
+        copy = checked_copy(network, scorer, probes(network, card.form))
+        return cls(path, card, onnx_scorer(copy) if copy else scorer, copy)
+
+    def cache_copy(self) -> None:
+        if self.new_copy:
+            cache(self.path, self.new_copy)
 
     def probabilities(self, x: np.ndarray) -> np.ndarray:
         """(N, classes) probabilities of one batch of inputs in the card's form."""

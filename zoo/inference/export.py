@@ -13,12 +13,11 @@ import numpy as np
 import tensorflow as tf
 
 from zoo.console import printable
-from zoo.data import hands
 from zoo.errors import ZooError
 from zoo.files import ASIDE_PREFIX
 from zoo.inference.card import Card
 from zoo.inference.onnx import Scorer, onnx_scorer, to_onnx
-from zoo.models.spdnet import unit_and_epsilon
+from zoo.inference.probes import probes
 
 TOLERANCE = 1e-3
 """The most that an export's scores may differ from Keras's, relative to the largest if above 1."""
@@ -86,17 +85,7 @@ def _about(card: Card) -> dict[str, str]:
 
 def _difference(model: keras.Model, card: Card, run: Scorer) -> float:
     """The largest disagreement on made-up inputs, in batches of two sizes."""
-    rng = np.random.default_rng(0)
-    shape = card.form.shape
-    if card.form.is_matrix:
-        signals = rng.normal(size=(8, shape[0], 2 * shape[0]))
-        inputs = signals @ signals.mT / signals.shape[2] * unit_and_epsilon(model)[0]
-    elif card.form == hands.FORM:
-        inputs = hands.draw(8, seed=0).x[..., :3]  # `palm` answers 0.5 to anything but a hand.
-    else:
-        # From black to full noise: on strong noise alone, saturated scores would hide a fault.
-        inputs = rng.uniform(0, 255, (8, *shape)) * np.linspace(0, 1, 8).reshape(8, 1, 1, 1) ** 2
-    inputs = inputs.reshape(8, *model.input_shape[1:]).astype(model.inputs[0].dtype)
+    inputs = probes(model, card.form)
     with tf.device("CPU"):  # A GPU may round to fewer bits than the runtimes do.
         expected = model(tf.constant(inputs), training=False).numpy()
         actual = np.concatenate([run(inputs[:1]), run(inputs[1:])]).reshape(expected.shape)

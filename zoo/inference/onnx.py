@@ -55,17 +55,19 @@ def cached_scorer(path: Path) -> Scorer | None:
     return None
 
 
-def cache_scorer(path: Path, model: keras.Model, reference: Scorer) -> Scorer:
-    """Make and cache a copy of `model`, which `path` holds. If none agrees, give `reference`."""
-    shape = (4, *model.input_shape[1:])
-    probe = np.random.default_rng(0).uniform(0, 255, shape).astype(np.float32)
-    probe[:2] *= probe[:2] > 200
+def checked_copy(model: keras.Model, reference: Scorer, probe: np.ndarray) -> bytes | None:
+    """`model` as an ONNX graph, if one can be made that agrees with `reference` on `probe`."""
     try:
         graph = to_onnx(_with_exact_sigmoid(model))
-        scorer = onnx_scorer(graph)
-        np.testing.assert_allclose(scorer(probe), reference(probe), rtol=1e-3, atol=1e-4)
+        scores = onnx_scorer(graph)(probe)
+        np.testing.assert_allclose(scores, reference(probe), rtol=1e-3, atol=1e-4)
     except Exception:  # Whatever keeps a model from converting costs only speed.
-        return reference
+        return None
+    return graph
+
+
+def cache(path: Path, graph: bytes) -> None:
+    """Keep `graph` as the copy of the `.keras` file at `path`, if the cache can be written."""
     entry = _entry(path)
     with suppress(OSError):
         entry.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
@@ -74,7 +76,6 @@ def cache_scorer(path: Path, model: keras.Model, reference: Scorer) -> Scorer:
         copies = sorted(entry.parent.glob("*.zip"), key=lambda copy: copy.stat().st_atime)
         for unused in copies[:-_CACHED_COPIES]:
             unused.unlink()
-    return scorer
 
 
 def _with_exact_sigmoid(model: keras.Model) -> keras.Model:

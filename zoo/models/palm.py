@@ -11,6 +11,7 @@ from keras import layers, ops
 from scipy.optimize import minimize_scalar
 
 from zoo.data.dataset import NO_CLASS, Split
+from zoo.data.hands import FORM
 from zoo.data.hands.photos import with_parts
 from zoo.data.hands.render import BACKDROP, PARTS, UNKNOWN
 from zoo.data.hands.sides import LEFT, RIGHT
@@ -23,7 +24,7 @@ PARTS_LAYER, PARTS_STEP = "block_5", 6
 LUMA = (0.299, 0.587, 0.114)
 
 
-def build_palm(shape: tuple[int, ...]) -> keras.Model:
+def palm_cnn(shape: tuple[int, ...] = FORM.shape) -> keras.Model:
     """(N, S, S, 3) pixels in 0..255 -> (N, 2) probabilities of left and right; 0.5 for no hand."""
     tower = _tower(shape)
     # Keras has no flip layer; a product with the reversed identity matrix is one, and is exact.

@@ -47,6 +47,7 @@ class Palm(Recipe):
     bundled_settings: ClassVar = {"epochs": 6, "lr": 0.003, "drawn": 16_000, "restaged": 0}
     fine_tunes = True
     schedule_spans_run = True
+    even_batches = True
 
     epochs: Count = 5
     batch_size: Count = 64
@@ -99,9 +100,9 @@ class Palm(Recipe):
         return trained  # Its outputs are left and right, whatever they are called.
 
     def build(self, data: Dataset) -> keras.Model:
-        from zoo.models.palm import build_palm
+        from zoo.models.palm import palm_cnn
 
-        return build_palm(data.form.shape)
+        return palm_cnn(data.form.shape)
 
     def plan(self, model: keras.Model, data: Dataset, steps_per_epoch: int) -> Plan:
         from zoo.models.palm import plan_palm

@@ -13,7 +13,7 @@ from zoo.console import note
 from zoo.data.dataset import Dataset, Split
 from zoo.files import written_aside
 from zoo.inference.card import Card, Measured
-from zoo.inference.classifier import Classifier, keras_scorer
+from zoo.inference.classifier import Classifier
 from zoo.inference.evaluation import score
 from zoo.inference.saving import load, save
 from zoo.models.head import score_kind
@@ -87,11 +87,12 @@ class Trainer:
                     records.update(self.history, is_last=False)
         path = folder and folder / runs.MODEL
         card = self.recipe.finish(self.model, self.data, self._card())
-        measured = self._measure(card)
+        classifier = Classifier.of(self.model, path or Path(runs.MODEL), card)
+        measured = self._measure(classifier)
         if path and records:
             records.update(self.history, is_last=True)
             save(self.model, path, replace(card, measured=measured))
-            Classifier.of(self.model, path, card)
+            classifier.cache_copy()
         seconds = [epoch["seconds"] for epoch in self.history.epochs]
         return Trained(
             model=path,
@@ -133,11 +134,10 @@ class Trainer:
             seed=self.job.seed,
         )
 
-    def _measure(self, card: Card) -> Measured:
+    def _measure(self, classifier: Classifier) -> Measured:
         """The errors of the model that is saved, which may be more than the plan's network."""
-        classifier = Classifier(Path(runs.MODEL), card, keras_scorer(self.model, card))
         split = self.data.held_out
-        result = score([classifier], {card.form: self.data.split(split)}, split)
+        result = score([classifier], {classifier.card.form: self.data.split(split)}, split)
         return Measured(split, result.samples, result.top1_error, result.top5_error)
 
 

@@ -12,7 +12,7 @@ from zoo.data.hands.sides import CLASSES, LEFT, RIGHT
 from zoo.data.images import conform
 
 SOURCE = "drawn-hands"
-FORM = InputForm("pad", (SIZE, SIZE, 3))
+FORM = InputForm("subject", (SIZE, SIZE, 3))
 COUNTS = {"train": 4200, "val": 1400}
 
 # Rendering costs more than photographing, so each hand sits for several pictures.

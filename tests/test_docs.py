@@ -1,0 +1,57 @@
+"""The manual's Python examples, each page's in order, and its links."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import zoo
+from zoo.data.arrays import read_npz
+
+ROOT = Path(__file__).parents[1]
+
+
+@pytest.fixture
+def run_page(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def run(page, **names):
+        text = (ROOT / "docs" / page).read_text(encoding="utf-8")
+        for example in re.findall("```python\n(.*?)```", text, re.DOTALL):
+            exec(example, names)
+            yield dict(names)
+
+    return lambda page, **names: list(run(page, **names))
+
+
+def test_python_page(run_page, mnist):
+    Image.fromarray(255 - mnist.split("test").x[0, ..., 0]).resize((200, 200)).save("digit.png")
+    names = run_page("python.md")[-1]
+    assert names["result"].top1_error == pytest.approx(names["run"].top1_error, abs=2e-4)
+    assert names["answer"].label == "7"
+    assert names["classes"] == list("0123456789")
+
+
+def test_spd_page(run_page):
+    assert run_page("spd.md")[-1]["accuracy"] > 0.9
+
+
+def test_data_page(run_page, mnist):
+    x, y = mnist.train.x, mnist.train.y
+    run_page("data.md", np=np, x_train=x[:30], y_train=y[:30], x_test=x[30:40], y_test=y[30:40])
+    assert np.array_equal(read_npz(Path("letters.npz")).train.x, x[:30])
+
+
+def test_export_page(run_page, mnist):
+    for name in ("digits.onnx", "digits.tflite", "digits"):
+        zoo.convert("mnist_cnn", name)
+    examples = run_page("export.md", pixels=mnist.split("test").x[:3].astype(np.float32))
+    assert [np.argmax(names["scores"], axis=1).tolist() for names in examples] == [[7, 2, 1]] * 3
+
+
+def test_links_lead_somewhere():
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+        for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8")):
+            assert (page.parent / target).exists(), (page.name, target)

@@ -1,0 +1,50 @@
+"""The shipped files. They are format version 1, so every later release must pass these."""
+
+import json
+import zipfile
+
+import pytest
+
+import zoo
+from zoo.inference.locate import SHIPPED
+from zoo.recipes import RECIPES
+
+TRAINED = [name for name in RECIPES if name != "palm_lenet"]
+
+
+@pytest.mark.parametrize("name", TRAINED)
+def test_a_shipped_model_makes_the_errors_on_its_card(zoo_cli, name):
+    card = zoo.card(name, pretrained=True)
+    result = json.loads(zoo_cli("eval", name, "--json").stdout)
+    assert (card.format_version, card.recipe) == (1, name)
+    assert result["samples"] == card.measured.samples
+    # Another processor may round a near tie the other way.
+    for key in ("top1_error", "top5_error"):
+        assert result[key] == pytest.approx(
+            getattr(card.measured, key), abs=1.5 / result["samples"]
+        )
+
+
+def test_the_files_are_small_and_hold_no_optimiser():
+    paths = sorted(SHIPPED.iterdir())
+    assert [path.stem for path in paths] == sorted(TRAINED)
+    assert sum(path.stat().st_size for path in paths) < 10_000_000
+    for path in paths:
+        with zipfile.ZipFile(path) as archive:
+            assert not json.loads(archive.read("config.json")).get("compile_config")
+
+
+def test_the_list_shows_the_cards_figures(zoo_cli):
+    rows = {line.split()[0]: line for line in zoo_cli("list").stdout.splitlines() if line.strip()}
+    for name in TRAINED:
+        card = zoo.card(name, pretrained=True)
+        assert rows[name].split()[-2:] == [
+            f"{card.parameters:,}",
+            f"{card.measured.top1_error:.2%}",
+        ]
+
+
+def test_the_baseline_says_how_to_train_it(zoo_cli):
+    result = zoo_cli("predict", "palm_lenet", "photo.jpg")
+    assert result.exit_code == 1
+    assert "zoo-train palm_lenet --data" in result.stderr
