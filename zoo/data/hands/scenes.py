@@ -43,7 +43,7 @@ def random_turn(rng: Generator, pivot: np.ndarray, to: np.ndarray) -> list[float
     """Pillow's affine coefficients for a turn and slight stretch that bring `pivot` to `to`."""
     angle = rng.normal(0, 0.55) if rng.random() < 0.8 else rng.uniform(0, math.tau)
     back = np.array([[math.cos(angle), -math.sin(angle)], [math.sin(angle), math.cos(angle)]])
-    back *= rng.normal(1, 0.05, (2, 1))
+    back *= rng.normal(1, 0.08, (2, 1))
     return np.column_stack([back, pivot - back @ to]).ravel().tolist()
 
 
@@ -63,7 +63,7 @@ def moved(
 def _placed(
     rng: Generator, cutout: np.ndarray, frame: np.ndarray, largest: float
 ) -> tuple[Image.Image, np.ndarray]:
-    length = max(frame.min() * rng.triangular(0.27, 0.65, largest), 23)
+    length = max(frame.min() * rng.triangular(0.25, 0.6, largest), 23)
     slack = np.maximum(frame - 0.9 * length, 0.16 * frame)
     centre = SIZE / 2 + slack * rng.uniform(-0.5, 0.5, 2)
     arm = round(UNIT * max(SIZE / length - 1, 0) * rng.uniform(0.3, 1.2))
