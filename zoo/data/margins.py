@@ -1,7 +1,7 @@
 """Cutting off plain margins, so that a small subject fills more of a model's few pixels."""
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps
 
 _MOST_ZOOM = 2.5
 _GRID = 96
@@ -29,6 +29,5 @@ def without_margins(image: Image.Image) -> Image.Image:
         return image
     kept = np.minimum(side, size)
     # Both margins are rounded alike, so a mirrored picture is cut at the mirrored places.
-    left, top = np.clip((low + high - kept) / 2, 0, size - kept).round(6).astype(int)
-    right, bottom = np.clip(size - (low + high + kept) / 2, 0, size - kept).round(6).astype(int)
-    return image.crop((left, top, image.width - right, image.height - bottom))
+    margins = np.clip([(low + high - kept) / 2, size - (low + high + kept) / 2], 0, size - kept)
+    return ImageOps.crop(image, tuple(margins.round(6).astype(int).ravel().tolist()))
