@@ -36,7 +36,7 @@ def turned(photo):
 
 def cropped(scene):
     width = min(scene.width, scene.height * 4 / 3) * rng.uniform(0.6, 1)
-    x, y = rng.uniform(0, [scene.width - width, scene.height - 0.75 * width + 1e-9]).astype(int)
+    x, y = rng.uniform(0, [scene.width - width, scene.height - 0.75 * width + 1e-9]).tolist()
     return scene.crop((x, y, x + width, y + 0.75 * width)).resize(FRAME)
 
 

@@ -44,7 +44,7 @@ def spdnet_bn_plan(
 ) -> Plan:
     """AdamW on one cycle, with Gaussian noise on the tangent vectors."""
     # A vector's length grows with the matrix size, so small matrices get less noise in each entry.
-    noise *= min(model.input_shape[-1] / 50, 1)
+    noise *= min(model.input_shape[-1] / 25, 1)
     fixed = fixed_layers(model)
     front = keras.Sequential([keras.Input(model.input_shape[1:], dtype="float64"), *fixed])
     network = keras.Sequential(
