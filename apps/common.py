@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import json
 import os
 import sys
@@ -25,6 +27,9 @@ def command(function: Callable[..., None]) -> click.Command:
 
     @wraps(function)
     def run(**options: Any) -> None:
+        # Sweeping TensorFlow's million objects, as it loads and at exit, would take two seconds.
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
         os.environ["KERAS_BACKEND"] = "tensorflow"
         sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
         try:

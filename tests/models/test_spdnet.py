@@ -6,7 +6,7 @@ import tensorflow as tf
 from zoo.errors import ZooError
 from zoo.layers import BiMap, ReconstructionLoss
 from zoo.models import spd_plans
-from zoo.models.plan import cross_entropy, without_softmax
+from zoo.models.plan import cross_entropy
 from zoo.models.spdnet import adapt, check_units, layers_of, spdnet, spdnet_bn, u_spdnet
 from zoo.training.stiefel import StiefelSGD, tangent
 
@@ -94,7 +94,7 @@ def test_the_whole_u_spdnet_has_the_papers_loss_and_its_finite_difference_gradie
 def test_the_shortcuts_give_the_plain_losses_and_steps(kind, sizes, decodes):
     x, model = matrices(kind), encoder(sizes, scale=True)
     keras.utils.set_random_seed(1)
-    plain = u_spdnet(model) if decodes else without_softmax(model)
+    plain = u_spdnet(model) if decodes else keras.Model(model.inputs[0], model.layers[-1].input)
     keras.utils.set_random_seed(1)
     optimizer = StiefelSGD()
     plan = (

@@ -6,19 +6,12 @@ import keras
 from keras import layers as nn
 from keras import ops
 
-from zoo.errors import ZooError
 from zoo.models.plan import Tensor
 
-# Each convolution's maps, kernel size, stride and padding.
+# Each convolution's maps, kernel size and stride.
 _CONVOLUTIONS = {
-    "small": [(16, 5, 2, "valid"), (32, 5, 2, "same")],
-    "large": [
-        (32, 5, 2, "same"),
-        (48, 3, 1, "same"),
-        (64, 3, 2, "same"),
-        (96, 3, 1, "same"),
-        (96, 3, 2, "same"),
-    ],
+    "small": [(16, 5, 2), (32, 4, 2)],
+    "large": [(32, 5, 2), (48, 3, 1), (64, 3, 2), (96, 3, 1), (96, 3, 2)],
 }
 _UNITS = 128
 
@@ -31,14 +24,13 @@ def fast_cnn(
     `net` is "small" or "large".
     """
 
-    if min(input_shape[:2]) < 5:
-        raise ZooError("mnist_fast needs images of at least 5x5. Enlarge them, or train mnist_nn.")
-
     def normalised(layer: keras.Layer) -> list[keras.Layer]:
         return [layer, nn.BatchNormalization(momentum=0.9, synchronized=True), nn.ReLU()]
 
     stack = [keras.Input(input_shape), nn.Rescaling(1 / 255)]
-    for maps, size, stride, padding in _CONVOLUTIONS[net]:
+    # Padding is a third of the small net's work, and adds nothing unless the images are tiny.
+    padding = "valid" if net == "small" and min(input_shape[:2]) >= 20 else "same"
+    for maps, size, stride in _CONVOLUTIONS[net]:
         stack += normalised(nn.Conv2D(maps, size, stride, padding, use_bias=False))
     stack += [nn.Flatten(), *normalised(nn.Dense(_UNITS, use_bias=False))]
     return keras.Sequential([*stack, nn.Dense(classes), nn.Softmax()])

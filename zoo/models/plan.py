@@ -1,6 +1,6 @@
 """What a model family hands to the trainer."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,7 +23,8 @@ class Plan:
               the logits, or add layers and outputs that only training needs. Its first output
               ranks the classes. Its `losses` (regularisers) are minimised but not reported.
     losses:   (inputs, labels, outputs) -> named (N,) losses. Their sum is the objective.
-    penalty:  a further term that is minimised but not reported, such as weight decay.
+    decay:    each variable in `decayed` adds this multiple of itself to its gradient, inside any
+              momentum. It is not reported either.
     augment:  (inputs, labels, seed) -> (inputs, labels), applied to each training batch inside
               the graph. Inputs come as floats; `seed` is for `keras.random`.
     features: applied once to each split's samples, if `network` starts after a part of the
@@ -33,21 +34,10 @@ class Plan:
     network: keras.Model
     losses: Losses
     optimizer: keras.optimizers.Optimizer
-    penalty: Callable[[], Tensor] | None = None
+    decay: float = 0.0
+    decayed: Sequence[keras.Variable] = ()
     augment: Augment | None = None
     features: Callable[[np.ndarray], np.ndarray] | None = None
-
-
-def without_softmax(model: keras.Model) -> keras.Model:
-    """`model` up to the logits that feed its last layer, on the same variables."""
-    return keras.Model(model.inputs[0], model.layers[-1].input)
-
-
-def weight_decay(variables: list[keras.Variable], strength: float) -> Callable[[], Tensor] | None:
-    """The penalty whose gradient is `strength` times each variable, inside any momentum."""
-    if not strength:
-        return None
-    return lambda: strength / 2 * sum(ops.sum(ops.square(variable)) for variable in variables)
 
 
 def half_squared_error(inputs: Tensor, labels: Tensor, scores: Tensor) -> dict[str, Tensor]:

@@ -26,7 +26,6 @@ from zoo.layers.spectral import (
     IDENTITY,
     LOG,
     Tensor,
-    congruence,
     identity_like,
     spectral,
     transpose,
@@ -46,8 +45,8 @@ def unmarked(rows: Tensor) -> Tensor:
     return ops.reshape(rows[:, :-1], (-1, size, size))
 
 
-def _from_data(x: Tensor, w: Tensor) -> Tensor:
-    """WᵀXW for constant X. Both W get the same gradient, so one is counted twice."""
+def _mapped(x: Tensor, w: Tensor) -> Tensor:
+    """WᵀXW. Every gradient here is symmetric, so both W get the same, and one is counted twice."""
     fixed = ops.stop_gradient(w)
     return ops.matmul(transpose(ops.matmul(x, fixed)), 2 * w - fixed)
 
@@ -67,26 +66,26 @@ class Shortcuts(Float64Layer):
         kernels = [layer.kernel for layer in self.encoder]
         if len(self.decoder) > 1:
             return self._u_spdnet(x, low, kernels)
-        z = _from_data(x, reduce(ops.matmul, kernels))
+        z = _mapped(x, reduce(ops.matmul, kernels))
         if len(kernels) > 1:
-            first = self._rectify(congruence(ops.take(x, low, axis=0), kernels[0]))
-            z = ops.scatter_update(z, low[:, None], reduce(congruence, kernels[1:], first))
+            first = self._rectify(_mapped(ops.take(x, low, axis=0), kernels[0]))
+            z = ops.scatter_update(z, low[:, None], reduce(_mapped, kernels[1:], first))
         logits = self._logits(self._log(z))
-        return [logits, self.decoder[0](z)] if self.decoder else logits
+        return [logits, _mapped(z, self.decoder[0].kernel)] if self.decoder else logits
 
     def _u_spdnet(self, x: Tensor, low: Tensor, kernels: list[Tensor]) -> list[Tensor]:
-        x = _from_data(x, kernels[0])
+        x = _mapped(x, kernels[0])
         logs = [self._log(x)]
         x = ops.scatter_update(x, low[:, None], self._rectify(ops.take(x, low, axis=0)))
         for kernel in kernels[1:]:
-            x = congruence(x, kernel)
+            x = _mapped(x, kernel)
             logs.append(self._log(x))
         code = y = logs.pop()
         floor = math.log(self.epsilon)
         for layer in self.decoder[:-1]:
-            grown = layer(y - floor * identity_like(y))
+            grown = _mapped(y - floor * identity_like(y), layer.kernel)
             y = (grown + floor * identity_like(grown) + logs.pop()) / 2
-        return [self._logits(code), self.decoder[-1](spectral(y, EXP))]
+        return [self._logits(code), _mapped(spectral(y, EXP), self.decoder[-1].kernel)]
 
     def _rectify(self, x: Tensor) -> Tensor:
         return spectral(x, IDENTITY, self.epsilon)

@@ -96,7 +96,7 @@ class MnistNn(ImageRecipe):
         import numpy as np
 
         from zoo.models.classic import network_and_losses
-        from zoo.models.plan import Plan, weight_decay
+        from zoo.models.plan import Plan
         from zoo.models.toolbox import with_training_layers
 
         layers = with_training_layers(model, self.input_mask, self.sparsity, self.sparsity_target)
@@ -107,7 +107,8 @@ class MnistNn(ImageRecipe):
         return Plan(
             *network_and_losses(model, layers),
             keras.optimizers.SGD(rate, self.momentum),
-            weight_decay(kernels, self.l2),
+            decay=self.l2,
+            decayed=kernels,
         )
 
 
@@ -135,7 +136,7 @@ class MnistLenet(ImageRecipe):
         import keras
 
         from zoo.models.classic import network_and_losses
-        from zoo.models.plan import Plan, weight_decay
+        from zoo.models.plan import Plan
 
         decayed = [
             weight for weight in model.trainable_weights if weight.name in ("kernel", "bias")
@@ -143,5 +144,6 @@ class MnistLenet(ImageRecipe):
         return Plan(
             *network_and_losses(model),
             keras.optimizers.SGD(self.lr, self.momentum),
-            weight_decay(decayed, self.weight_decay),
+            decay=self.weight_decay,
+            decayed=decayed,
         )

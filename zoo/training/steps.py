@@ -1,7 +1,10 @@
 """The training step of every model, and the passes over data that repeat it inside a graph."""
 
+import os
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 
 import keras
 import numpy as np
@@ -15,12 +18,15 @@ from zoo.inference.classifier import batches
 from zoo.inference.metrics import has_top5, label_ranks
 from zoo.models.plan import Plan, Tensor
 from zoo.training.devices import Devices
+from zoo.training.fused_updates import fuse_updates
 from zoo.training.rewrites import compilable_form, fused_form
 
 # Python is back in charge, for Ctrl-C and the progress bar, after this many steps or bytes.
 _STEPS_PER_CALL = 50
 _BYTES_PER_CALL = 2**25
 _COUNTS = ("samples", "labelled", "top1_misses", "top5_misses")
+# XLA reads this when it first compiles. By itself it leaves half of AVX-512's width unused.
+os.environ.setdefault("XLA_FLAGS", "--xla_cpu_prefer_vector_width=512")
 
 
 class Diverged(ZooError):
@@ -65,12 +71,16 @@ class Stepper:
         if devices.is_one_cpu:
             compilable = compilable_form(plan.network) if may_compile else None
             self._network = compilable or fused_form(plan.network)
-        self._steps = tf.function(self._run_steps, jit_compile=bool(compilable), autograph=False)
-        self._look = tf.function(self._run_forward, reduce_retracing=True, autograph=False)
+        # As partials, or TensorFlow would take a process's fifth run for retracing, and warn.
+        graph = partial(tf.function, autograph=False)
+        self._steps = graph(partial(self._run_steps), jit_compile=bool(compilable))
+        self._look = graph(partial(self._run_forward), reduce_retracing=True)
         self._losses: list[str] = []
         with self.strategy.scope():
             self._seeds = keras.random.SeedGenerator(0)
             plan.optimizer.build(plan.network.trainable_variables)
+        if devices.is_one_cpu:
+            fuse_updates(plan.optimizer, plan.network.trainable_variables)
 
     def train(
         self, data: Split, order: np.ndarray, batch_size: int, rng: np.random.Generator
@@ -78,10 +88,18 @@ class Stepper:
         """A step for each batch of the rows in `order`. `rng` seeds dropout and augmentation."""
         self._reseed(rng)
         calls = list(_calls(order, batch_size, data.x[0].nbytes))
+
+        def gathered(rows: np.ndarray, steps: int) -> list[Tensor]:
+            return [*map(tf.constant, (data.x.take(rows, axis=0), data.y[rows], np.int32(steps)))]
+
         sums = []
-        for rows, steps in track(calls, "Training", len(calls)):
-            arrays = data.x.take(rows, axis=0), data.y[rows], np.int32(steps)
-            sums.append(_finite(self._steps(*map(tf.constant, arrays)).numpy()[:steps]))
+        with ThreadPoolExecutor(1) as helper:  # It gathers the next batches during these steps.
+            coming = helper.submit(gathered, *calls[0])
+            for following, (_, steps) in enumerate(track(calls, "Training", len(calls)), 1):
+                tensors = coming.result()
+                if following < len(calls):
+                    coming = helper.submit(gathered, *calls[following])
+                sums.append(_finite(self._steps(*tensors).numpy()[:steps]))
         for variable in self.plan.network.variables:
             _finite(variable.numpy())
         return self._as_pass(np.concatenate(sums))
@@ -123,7 +141,8 @@ class Stepper:
         with tf.GradientTape() as tape:
             outputs = network(x, training=True)
             losses = plan.losses(x, labels, outputs)
-            penalties = [*network.losses, *([plan.penalty()] if plan.penalty else [])]
+            decayed = plan.decayed if plan.decay else []
+            penalties = [*network.losses, *(plan.decay * tf.nn.l2_loss(w) for w in decayed)]
             terms = [tf.reduce_sum(loss) / batch_size for loss in losses.values()]
             terms += [penalty / self.strategy.num_replicas_in_sync for penalty in penalties]
         variables = plan.network.trainable_variables
