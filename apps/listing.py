@@ -1,5 +1,6 @@
 """zoo-list"""
 
+import shutil
 from dataclasses import asdict
 from typing import Any
 
@@ -13,6 +14,8 @@ from zoo.recipes.base import Recipe
 
 from .common import command, json_option, percent, print_json, print_table
 
+_ROOM_FOR_SUMMARIES = 76
+
 
 @command
 @click.argument("model", required=False)
@@ -25,11 +28,12 @@ def main(model: str | None, as_json: bool) -> None:
     elif as_json:
         print_json([_entry(recipe) for recipe in RECIPES.values()])
     else:
-        print_table(
-            ["model", "what it is", "shipped weights trained on", "parameters", "error"],
-            [_row(_entry(recipe)) for recipe in RECIPES.values()],
-            left=3,
-        )
+        header = ["model", "what it is", "shipped weights trained on", "parameters", "error"]
+        rows = [_row(_entry(recipe)) for recipe in RECIPES.values()]
+        if shutil.get_terminal_size().columns < _ROOM_FOR_SUMMARIES:
+            for row in (header, *rows):
+                del row[1]
+        print_table(header, rows, left=len(header) - 2)
         note("Errors are on held-out bundled data: MNIST, or for palm drawn hands.")
 
 

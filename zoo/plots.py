@@ -96,7 +96,7 @@ def draw_mistakes(result: Evaluation, path: Path) -> None:
     ]
     columns = min(max(len(mistakes), 2), 6)
     rows = max(math.ceil(len(mistakes) / columns), 1)
-    with _figure(path, (2 * columns, 2.3 * rows + 0.4), captions) as figure:
+    with _figure(path, (2 * columns, 2.4 * rows + 0.6), captions) as figure:
         figure.suptitle("The most confident mistakes" if mistakes else "No mistakes")
         for place, (mistake, caption) in enumerate(zip(mistakes, captions, strict=True), 1):
             axes = figure.add_subplot(rows, columns, place)

@@ -125,11 +125,9 @@ def _losses(marked: Tensor, labels: Tensor, outputs: list[Tensor]) -> dict[str, 
     misses = ops.sparse_categorical_crossentropy(sided, part_logits, from_logits=True)
     weights = ops.where(parts == UNKNOWN, 0.0, ops.where(parts == BACKDROP, 2.0, 6.0))
     shown = ops.cast(labels != NO_CLASS, sides.dtype)
-    return {
-        "side": -ops.sum(ops.one_hot(labels, 2) * ops.log_softmax(sides), axis=1),
-        "hand": ops.binary_crossentropy(shown, is_hand[:, 0], from_logits=True),
-        "parts": ops.mean(weights * misses, axis=1),
-    }
+    side = -ops.sum(ops.one_hot(labels, 2) * ops.log_softmax(sides), axis=1)
+    hand = ops.binary_crossentropy(shown, is_hand[:, 0], from_logits=True)
+    return {"cross_entropy": side + hand + ops.mean(weights * misses, axis=1)}
 
 
 def augment(

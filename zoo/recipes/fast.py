@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 @dataclass(frozen=True, kw_only=True)
 class MnistFast(ImageRecipe):
     name = "mnist_fast"
-    summary = "our own CNN: 99% in seconds"
+    summary = "Our CNN: 99% in seconds"
     source = "this project; the one-cycle schedule is from L. N. Smith and N. Topin, 2017"
     network_settings = ("size", "colour", "net")
     schedule_spans_run = True

@@ -41,8 +41,8 @@ class Palm(Recipe):
     """
 
     name = "palm"
-    summary = "Left or right palm, at any angle, with mirror symmetry built in"
-    source = "this zoo"
+    summary = "Our model for left or right palm"
+    source = "this project"
     default_data = "drawn-hands"
     bundled_settings: ClassVar = {"epochs": 6, "lr": 0.003, "drawn": 16_000, "restaged": 0}
     fine_tunes = True
@@ -125,7 +125,7 @@ class Palm(Recipe):
 @dataclass(frozen=True, kw_only=True)
 class PalmLenet(MnistLenet):
     name = "palm_lenet"
-    summary = "LeNet on 28x28 grey palms minus their mean image: the original workflow"
+    summary = "The original LeNet for palms"
     default_data = "drawn-hands"
 
     def prepare(self, data: Dataset) -> Dataset:

@@ -63,7 +63,7 @@ class MatrixRecipe(Recipe):
 @dataclass(frozen=True, kw_only=True)
 class Spdnet(MatrixRecipe):
     name = "spdnet"
-    summary = "SPDNet, for covariance and other SPD matrices"
+    summary = "SPDNet, for covariance matrices"
     source = "Z. Huang and L. Van Gool, AAAI 2017: A Riemannian network for SPD matrix learning"
     bundled_settings: ClassVar[dict[str, Any]] = {"epochs": 15}
     kin = ("spdnet", "u_spdnet")
@@ -91,7 +91,7 @@ class Spdnet(MatrixRecipe):
 @dataclass(frozen=True, kw_only=True)
 class USpdnet(Spdnet):
     name = "u_spdnet"
-    summary = "U-SPDNet: SPDNet, trained with a decoder that rebuilds its input"
+    summary = "U-SPDNet: SPDNet with a decoder"
     source = "R. Wang et al., Neural Networks 2023: U-SPDNet"
     bundled_settings: ClassVar[dict[str, Any]] = {"epochs": 5}
 
@@ -110,8 +110,8 @@ class USpdnet(Spdnet):
 @dataclass(frozen=True, kw_only=True)
 class SpdnetBn(MatrixRecipe):
     name = "spdnet_bn"
-    summary = "Our most accurate SPD network, with Riemannian batch normalisation"
-    source = "this zoo, after D. Brooks et al., NeurIPS 2019"
+    summary = "Our most accurate SPD network"
+    source = "this project, after D. Brooks et al., NeurIPS 2019"
     bundled_settings: ClassVar[dict[str, Any]] = {"epochs": 20, "hidden": "512"}
     network_settings = (*MatrixRecipe.network_settings, "hidden", "dropout")
     schedule_spans_run = True

@@ -145,7 +145,8 @@ def _announce(resolved: Resolved, data: Dataset, samples: int, folder: Path) -> 
     if resolved.start:
         note(f"Starting from {resolved.job.init}, trained on {resolved.start.trained_on}.")
     held_out = len(data.split(data.held_out))
+    made = f", {samples - len(data.train):,} more generated" * (samples > len(data.train))
     note(
-        f"Training {resolved.recipe.name} on {data.description}: {samples:,} samples of "
-        f"{len(data.classes)} classes, and {held_out:,} held out. The run is in {folder}."
+        f"Training {resolved.recipe.name} on {data.description}: {len(data.train):,} samples of "
+        f"{len(data.classes)} classes{made}, and {held_out:,} held out. The run is in {folder}."
     )
