@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import atexit
+import errno
 import gc
 import json
 import os
@@ -37,7 +38,7 @@ def command(function: Callable[..., None]) -> click.Command:
         except BrokenPipeError:
             raise  # Click ends quietly when the reader of a pipe has had enough.
         except (ZooError, OSError) as error:
-            note(f"Error: {error}")
+            note(f"Error: {_sentence(error)}")
             sys.exit(2 if isinstance(error, UsageError) else 1)
         except MemoryError as error:
             raise click.ClickException(
@@ -45,6 +46,14 @@ def command(function: Callable[..., None]) -> click.Command:
             ) from error
 
     return click.command(context_settings={"help_option_names": ["-h", "--help"]})(run)
+
+
+def _sentence(error: Exception) -> str:
+    if not (isinstance(error, OSError) and error.filename):
+        return str(error)
+    is_full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+    remedy = " Free some space. A run then goes on with --resume." * is_full
+    return f"{error.filename}: {error.strerror}.{remedy}"
 
 
 def print_json(value: object) -> None:

@@ -18,6 +18,10 @@ def written_aside(path: Path) -> Iterator[Path]:
         with aside.open("rb+") as file:
             os.fsync(file.fileno())
         aside.replace(path)
+    except OSError as error:
+        if error.errno:  # A failed write names no file, or else the one aside.
+            error.filename = str(path)
+        raise
     finally:
         aside.unlink(missing_ok=True)
 

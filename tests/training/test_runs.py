@@ -58,6 +58,7 @@ def test_a_failure_while_saving_keeps_the_last_epoch(
             "train", "mnist_nn", "--data", digits_npz, "--epochs", 3, "--seed", 3, *OPTIONS
         )
     assert broken.exit_code == 1
+    assert isinstance(event, KeyboardInterrupt) or "1/checkpoint.npz: No space" in broken.stderr
     assert not Path("runs/mnist_nn/1/model.keras").exists()
 
     resumed = zoo_cli("train", "mnist_nn", "--resume", "--epochs", 4, "--json")
@@ -132,3 +133,11 @@ def test_a_diverging_run_saves_nothing(zoo_cli, digits_npz):
 def test_a_damaged_checkpoint_is_named(unbroken):
     with pytest.raises(zoo.ZooError, match="my run is damaged"):
         checkpoint.restore((unbroken / runs.CHECKPOINT).read_bytes()[:-50], [], "my run")
+
+
+def test_a_model_that_learnt_nothing_is_pointed_out(zoo_cli, digits_npz):
+    def notes(*options):
+        return zoo_cli("train", "mnist_nn", "--data", digits_npz, "--epochs", 1, *options).stderr
+
+    assert "the same class" in notes("--lr", 1e6, "--set", "hidden=1", "--set", "activation=sigm")
+    assert "the same class" not in notes()

@@ -48,10 +48,9 @@ def _guesses(image: Image.Image) -> Iterator[_Strokes]:
     for side, window in _SCALES:
         if side < 4 * max(*image.size, SIDE):
             grey = ndimage.gaussian_filter(np.asarray(_resized(image, side), np.float32), 0.6)
-            edges = ndimage.morphological_gradient(grey - ndimage.gaussian_filter(grey, 4), 3)
-            edges = np.maximum(
-                edges - 1.5 * np.median(edges), edges / 10
-            )  # Less the paper's grain.
+            edges = _contrast(grey - ndimage.gaussian_filter(grey, 4))
+            grain = 1.5 * np.median(edges)
+            edges = np.maximum(edges - grain, edges / 10)
             views.append((grey, edges, window))
     for dark_ink, (grey, edges, window) in product((True, False), views):
         ink = _without_ruling(_without_paper(grey, dark_ink, window))
@@ -115,10 +114,10 @@ def _lines_across(ink: np.ndarray, step: int = 4) -> np.ndarray:
 
     A path climbs at most one row in `step` columns, so it follows a tilted or bent line.
     """
-    columns = ndimage.maximum_filter1d(ink, step, axis=1, origin=-(step // 2))[:, ::step].T
+    columns = np.maximum.reduceat(ink.T, range(0, ink.shape[1], step))
     reach = np.stack([columns, columns[::-1]], axis=1)  # From the left, and from the right.
     for before, here in pairwise(reach):
-        np.minimum(here, ndimage.maximum_filter1d(before, 3), out=here)
+        np.minimum(here, _with_neighbours(before), out=here)
     lines = np.minimum(reach[:, 0], reach[::-1, 1]).T
     return lines.repeat(step, axis=1)[:, : ink.shape[1]]
 
@@ -127,7 +126,7 @@ def _find_strokes(ink: np.ndarray, edges: np.ndarray) -> _Strokes | None:
     """The most striking mark, with the pieces near it, but without specks."""
     if (peak := ink.max()) < _FAINTEST_INK:
         return None
-    sharpness = np.minimum(edges, ndimage.morphological_gradient(ink, 3))
+    sharpness = np.minimum(edges, _contrast(ink))
     # A speck may be darker than the digit, so the ink's level is taken from the mark itself.
     labels, scores, _ = _marks(ink > max(peak / 5, _FAINTEST_INK / 2), sharpness)
     level = np.percentile(ink[labels == scores.argmax() + 1], 90)
@@ -152,6 +151,20 @@ def _find_strokes(ink: np.ndarray, edges: np.ndarray) -> _Strokes | None:
     slimness = min(1, 0.22 * size / _stroke_width(is_ink))
     real = (sharpness[crop][_outline(is_ink)] / level).clip(max=0.25).mean() / 0.25
     return _Strokes(scores[kept].sum() * (real * slimness) ** 3, shades)
+
+
+def _with_neighbours(x: np.ndarray) -> np.ndarray:
+    """The largest of each three along the last axis, in a tenth of the time that SciPy takes."""
+    largest = x.copy("K")
+    np.maximum(largest[..., 1:], x[..., :-1], out=largest[..., 1:])
+    np.maximum(largest[..., :-1], x[..., 1:], out=largest[..., :-1])
+    return largest
+
+
+def _contrast(x: np.ndarray) -> np.ndarray:
+    """The range of the 3 x 3 values around each pixel."""
+    highest, minus_lowest = (_with_neighbours(_with_neighbours(y.T).T) for y in (x, -x))
+    return highest + minus_lowest
 
 
 def _outline(mask: np.ndarray) -> np.ndarray:

@@ -11,18 +11,26 @@ SPLIT_SEED = 0
 """Not the run's seed: runs that differ in theirs can then be compared, or joined in an ensemble."""
 
 
-def load_dataset(source: str | Path, form: InputForm) -> Dataset:
-    """Read a bundled set by name, or a file or folder. Pictures in folders are read as `form`."""
+def load_dataset(source: str | Path, form: InputForm, needs_train: bool = True) -> Dataset:
+    """Read a bundled set by name, or a file or folder. Pictures in folders are read as `form`.
+
+    Without `needs_train`, a bundled set that has to be computed leaves its training split empty.
+    """
     if source == "drawn-hands":
         from zoo.data.hands import drawn_hands
 
-        return drawn_hands(form)
+        return drawn_hands(form, needs_train)
     if source != "mnist" and not Path(source).exists():
         raise ZooError(f"There is no file or folder {source}. Give --data a path, or mnist.")
     if form.is_matrix:
         from zoo.data.spd import descriptors, read_spd
 
-        return descriptors(arrays.read_mnist()) if source == "mnist" else read_spd(Path(source))
+        if source != "mnist":
+            return read_spd(Path(source))
+        digits = arrays.read_mnist()
+        if not needs_train:
+            digits.splits["train"] = digits.train.take(slice(0))
+        return descriptors(digits)
     return arrays.read_mnist() if source == "mnist" else _read_images(Path(source), form)
 
 

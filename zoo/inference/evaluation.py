@@ -168,7 +168,7 @@ def _blank(model: str, split: str, classes: tuple[str, ...], data: Split) -> Eva
 
 
 def _read_for(card: Card, source: str | Path, split: str | None, classes: Sequence[str]) -> Dataset:
-    data = load_dataset(source, card.form)
+    data = load_dataset(source, card.form, needs_train=split == "train")
     if len(data.splits) == 1 and split != "all":
         # Data that training had to split is split again, so that no trained sample is scored.
         if split not in (None, *data.splits) or data.fingerprint() == card.fingerprint:

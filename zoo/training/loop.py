@@ -138,6 +138,8 @@ class Trainer:
         """The errors of the model that is saved, which may be more than the plan's network."""
         split = self.data.held_out
         result = score([classifier], {classifier.card.form: self.data.split(split)}, split)
+        if np.ptp(result.predicted) == 0 < np.ptp(result.data.y):
+            note("The model gives every sample the same class. Try a lower --lr, or more --epochs.")
         return Measured(split, result.samples, result.top1_error, result.top5_error)
 
 

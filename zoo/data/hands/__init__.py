@@ -19,9 +19,10 @@ COUNTS = {"train": 4200, "val": 1400}
 _SITTING = (RIGHT, LEFT, NO_CLASS, RIGHT, LEFT, RIGHT, LEFT)
 
 
-def drawn_hands(form: InputForm) -> Dataset:
+def drawn_hands(form: InputForm, needs_train: bool = True) -> Dataset:
     """The data of the palm models when there is no other. It is the same every time."""
-    splits = {name: draw(count, seed) for seed, (name, count) in enumerate(COUNTS.items())}
+    counts = COUNTS if needs_train else COUNTS | {"train": 0}
+    splits = {name: draw(count, seed) for seed, (name, count) in enumerate(counts.items())}
     splits = {name: Split(split.x[..., :3].copy(), split.y) for name, split in splits.items()}
     return conform(Dataset(splits, CLASSES, FORM, SOURCE, "drawn hands (not photos)"), form)
 
