@@ -92,8 +92,7 @@ def keras_scorer(network: keras.Model, card: Card) -> Scorer:
 
             check_units(network, x)
         x = x.reshape(-1, *network.input_shape[1:]).astype(network.inputs[0].dtype)
-        # As a tensor, or Keras would round float64 to float32.
-        return network.predict_on_batch(ops.convert_to_tensor(x))
+        return ops.convert_to_numpy(network(ops.convert_to_tensor(x), training=False))
 
     return score
 

@@ -1,6 +1,8 @@
 """Models for other runtimes: ONNX, LiteRT and SavedModel, each run before it is kept."""
 
+import errno
 import json
+import os
 import tempfile
 import zipfile
 from collections.abc import Callable
@@ -39,9 +41,11 @@ def export(model: keras.Model, card: Card, dest: Path, kind: str) -> float:
         try:
             FORMATS[kind].write(model, _about(card), new)
             difference = _difference(model, card, FORMATS[kind].open(new))
-        except (OSError, ZooError):
-            raise
         except Exception as error:  # Each converter and runtime has exceptions of its own.
+            if (full := os.strerror(errno.ENOSPC)) in str(error):
+                raise OSError(errno.ENOSPC, full, str(dest)) from error
+            if isinstance(error, OSError | ZooError):
+                raise
             cause = str(error).strip().partition("\n")[0][:200]
             raise ZooError(
                 f"{dest} was not written: the model does not convert to {kind} ({cause}). "
