@@ -51,6 +51,8 @@ def cached_scorer(path: Path) -> Scorer | None:
     entry = _entry(path)
     # The zip's checksum finds damage, and its member's name finds a copy of another model.
     with suppress(Exception), zipfile.ZipFile(entry) as archive:
+        with suppress(OSError):
+            entry.touch()  # The last used are kept, and most systems do not record each read.
         return onnx_scorer(archive.read(entry.stem))
     return None
 
@@ -73,7 +75,7 @@ def cache(path: Path, graph: bytes) -> None:
         entry.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
         with written_aside(entry) as aside, zipfile.ZipFile(aside, "w") as archive:
             archive.writestr(entry.stem, graph)
-        copies = sorted(entry.parent.glob("*.zip"), key=lambda copy: copy.stat().st_atime)
+        copies = sorted(entry.parent.glob("*.zip"), key=lambda copy: copy.stat().st_mtime_ns)
         for unused in copies[:-_CACHED_COPIES]:
             unused.unlink()
 

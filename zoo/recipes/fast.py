@@ -29,7 +29,7 @@ class MnistFast(ImageRecipe):
     bundled_settings = MappingProxyType({"epochs": 1})
 
     epochs: Count = 20
-    batch_size: Count = 120
+    batch_size: Count = 150
     lr: Positive = 0.015
     net: Literal["small", "large"] = "small"
     augment: bool = False
