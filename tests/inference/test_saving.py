@@ -14,7 +14,9 @@ import zoo
 from zoo.inference.locate import SHIPPED
 
 
-def test_image_models_open_with_keras_alone(small_run):
+@pytest.mark.parametrize("backend", ["tensorflow", "jax"])
+def test_image_models_open_with_keras_alone(small_run, backend, monkeypatch):
+    monkeypatch.setenv("KERAS_BACKEND", backend)
     paths = [small_run / "model.keras"]
     paths += [path for path in SHIPPED.glob("*.keras") if not zoo.card(path).form.is_matrix]
     program = """
@@ -28,7 +30,9 @@ for path in sys.argv[1:]:
     printed = subprocess.check_output([sys.executable, "-c", program, *paths], text=True).split()
     models = map(zoo.load, paths)
     expected = [float(m(np.full((1, *m.input_shape[1:]), 9.0))[0, 0]) for m in models]
-    assert list(map(float, printed)) == pytest.approx(expected)
+    # Another back end has other float32 kernels.
+    tolerance = None if backend == "tensorflow" else 1e-4
+    assert list(map(float, printed)) == pytest.approx(expected, rel=tolerance)
 
 
 def test_save_keeps_the_card_but_not_errors_of_other_weights(small_run, tmp_path):

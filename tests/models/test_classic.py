@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from contextlib import suppress
 
 import numpy as np
@@ -76,3 +78,17 @@ def test_a_spec_is_read_letter_for_letter_or_refused(spec):
         assert "-".join(parts) == spec
     with suppress(UsageError):
         assert "-".join(map(str, parse_hidden(spec))) == spec
+
+
+def test_the_builders_train_under_fit_on_jax(monkeypatch):
+    monkeypatch.setenv("KERAS_BACKEND", "jax")
+    program = """
+import numpy, zoo
+x = numpy.random.default_rng(0).uniform(0, 255, (4, 28, 28, 1))
+for model in zoo.toolbox_cnn(), zoo.toolbox_nn(), zoo.lenet(batch_norm=True), zoo.fast_cnn():
+    model.compile("sgd", "sparse_categorical_crossentropy")
+    first, *_, last = model.fit(x, numpy.arange(4), epochs=4, verbose=0).history["loss"]
+    print(last < first)
+"""
+    printed = subprocess.check_output([sys.executable, "-c", program], text=True)
+    assert printed.split() == ["True"] * 4

@@ -62,16 +62,23 @@ def test_two_workers_end_with_one_processs_weights(digits_npz):
     digits = {"data": str(digits_npz), "epochs": 1, "batch_size": 333}
     jobs = {
         "mnist_cnn": digits,
-        "mnist_lenet": digits | {"batch_size": 201, "batch_norm": True},
         "spdnet": {"data": str(Path("spd.npz").resolve()), "epochs": 2},
     }
-    program = f"import zoo\nfor name, job in {jobs}.items(): zoo.train(name, out=name, **job)"
+    # In float32 this net magnifies rounding until it would hide a small fault in the statistics.
+    normalised = digits | {"batch_size": 201, "batch_norm": True}
+    program = f"""
+import keras, zoo
+for name, job in {jobs}.items():
+    zoo.train(name, out=name, **job)
+keras.config.set_floatx("float64")
+keras.config.set_dtype_policy("float64")
+zoo.train("mnist_lenet", out="mnist_lenet", **{normalised})
+"""
     with two_workers(sys.executable, "-c", program) as workers:
-        for name, job in jobs.items():
-            zoo.train(name, out=name, **job)
+        subprocess.run([sys.executable, "-c", program], check=True)
         finish(workers)
     assert_same_weights("chief/mnist_cnn", "mnist_cnn", 1e-5)
-    assert_same_weights("chief/mnist_lenet", "mnist_lenet", 1e-4)
+    assert_same_weights("chief/mnist_lenet", "mnist_lenet", 1e-9)
     assert_same_weights("chief/spdnet", "spdnet", 1e-9)
     assert not any(Path("other").iterdir())
 

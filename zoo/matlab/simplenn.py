@@ -253,7 +253,7 @@ def _batch_norm(x: Tensor, layer: Struct, moments: np.ndarray) -> Tensor:
         raise ValueError("a bnorm layer has a sigma that is not positive")
     # Sigma includes epsilon, but as a running mean from 0 it can still be the smaller.
     epsilon = min(scalar(layer, "epsilon", EPSILON), float(sigma.min() ** 2))
-    norm = layers.BatchNormalization(momentum=0.9, epsilon=epsilon, synchronized=True)
+    norm = layers.BatchNormalization(momentum=0.9, epsilon=epsilon)
     return _filled(norm, x, gains.ravel(), biases, mean, sigma**2 - epsilon)
 
 

@@ -25,7 +25,7 @@ def fast_cnn(
     """
 
     def normalised(layer: keras.Layer) -> list[keras.Layer]:
-        return [layer, nn.BatchNormalization(momentum=0.9, synchronized=True), nn.ReLU()]
+        return [layer, nn.BatchNormalization(momentum=0.9), nn.ReLU()]
 
     stack = [keras.Input(input_shape), nn.Rescaling(1 / 255)]
     # Padding is a third of the small net's work, and adds nothing unless the images are tiny.

@@ -33,7 +33,7 @@ def lenet(
     def norm() -> list[keras.Layer]:
         if not batch_norm:
             return []
-        return [nn.BatchNormalization(momentum=0.95, epsilon=1e-4, synchronized=True)]
+        return [nn.BatchNormalization(momentum=0.95, epsilon=1e-4)]
 
     return keras.Sequential(
         [

@@ -62,7 +62,7 @@ def _tower(shape: tuple[int, ...]) -> keras.Model:
     for block, (filters, size, stride) in enumerate(TOWER, 1):
         stack += [
             layers.Conv2D(filters, size, stride, "same", use_bias=False),
-            layers.BatchNormalization(momentum=0.9, scale=False, synchronized=True),
+            layers.BatchNormalization(momentum=0.9, scale=False),
             layers.ReLU(name=f"block_{block}"),
         ]
     return keras.Sequential([*stack, layers.GlobalMaxPooling2D()], name="tower")

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 
@@ -93,7 +94,8 @@ class Stepper:
             return [*map(tf.constant, (data.x.take(rows, axis=0), data.y[rows], np.int32(steps)))]
 
         sums = []
-        with ThreadPoolExecutor(1) as helper:  # It gathers the next batches during these steps.
+        # The helper gathers the next batches during these steps.
+        with ThreadPoolExecutor(1) as helper, _whole_batch_statistics(self._network):
             coming = helper.submit(gathered, *calls[0])
             for following, (_, steps) in enumerate(track(calls, "Training", len(calls)), 1):
                 tensors = coming.result()
@@ -176,6 +178,19 @@ class Stepper:
                 stream = rng.integers(2**30)
                 for replica, state in zip(local(replicas), local(variable.value), strict=True):
                     state.assign([stream + int(replica), 0])
+
+
+@contextmanager
+def _whole_batch_statistics(network: keras.Model) -> Iterator[None]:
+    """Let batch norms see every device for now. Saved so, they would load on TensorFlow only."""
+    norms = [layer for layer in network.layers if getattr(layer, "synchronized", None) is False]
+    for norm in norms:
+        norm.synchronized = True
+    try:
+        yield
+    finally:
+        for norm in norms:
+            norm.synchronized = False
 
 
 def _calls(order: np.ndarray, size: int, sample_bytes: int) -> Iterator[tuple[np.ndarray, int]]:
