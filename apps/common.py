@@ -28,7 +28,7 @@ def command(function: Callable[..., None]) -> click.Command:
 
     @wraps(function)
     def run(**options: Any) -> None:
-        # Sweeping TensorFlow's million objects, as it loads and at exit, would take two seconds.
+        # Sweeping TensorFlow's objects, as it loads and at exit, would take over a second.
         gc.set_threshold(200_000)
         atexit.register(gc.freeze)
         os.environ["KERAS_BACKEND"] = "tensorflow"

@@ -154,7 +154,7 @@ def _find_strokes(ink: np.ndarray, edges: np.ndarray) -> _Strokes | None:
 
 
 def _with_neighbours(x: np.ndarray) -> np.ndarray:
-    """The largest of each three along the last axis, in a tenth of the time that SciPy takes."""
+    """The largest of each three along the last axis. SciPy's general filter is slower."""
     largest = x.copy("K")
     np.maximum(largest[..., 1:], x[..., :-1], out=largest[..., 1:])
     np.maximum(largest[..., :-1], x[..., 1:], out=largest[..., :-1])

@@ -28,7 +28,7 @@ def fast_cnn(
         return [layer, nn.BatchNormalization(momentum=0.9), nn.ReLU()]
 
     stack = [keras.Input(input_shape), nn.Rescaling(1 / 255)]
-    # Padding is a third of the small net's work, and adds nothing unless the images are tiny.
+    # Padding slows the small net and gains no accuracy, but tiny images would vanish without it.
     padding = "valid" if net == "small" and min(input_shape[:2]) >= 20 else "same"
     for maps, size, stride in _CONVOLUTIONS[net]:
         stack += normalised(nn.Conv2D(maps, size, stride, padding, use_bias=False))

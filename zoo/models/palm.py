@@ -15,7 +15,7 @@ from zoo.data.hands import FORM
 from zoo.data.hands.photos import with_parts
 from zoo.data.hands.render import BACKDROP, PARTS, UNKNOWN
 from zoo.data.hands.sides import LEFT, RIGHT
-from zoo.models.plan import Plan, Tensor
+from zoo.models.plan import Plan, Tensor, cross_entropy
 
 # Filters, kernel size and stride.
 TOWER = ((32, 6, 3), (48, 3, 2), (48, 3, 1), (96, 3, 2), (96, 3, 1), (128, 3, 2), (128, 3, 1))
@@ -125,7 +125,7 @@ def _losses(marked: Tensor, labels: Tensor, outputs: list[Tensor]) -> dict[str, 
     misses = ops.sparse_categorical_crossentropy(sided, part_logits, from_logits=True)
     weights = ops.where(parts == UNKNOWN, 0.0, ops.where(parts == BACKDROP, 2.0, 6.0))
     shown = ops.cast(labels != NO_CLASS, sides.dtype)
-    side = -ops.sum(ops.one_hot(labels, 2) * ops.log_softmax(sides), axis=1)
+    side = cross_entropy(marked, labels, sides)["cross_entropy"]
     hand = ops.binary_crossentropy(shown, is_hand[:, 0], from_logits=True)
     return {"cross_entropy": side + hand + ops.mean(weights * misses, axis=1)}
 
