@@ -8,7 +8,7 @@ import gc
 import json
 import os
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from functools import wraps
 from typing import Any
 
@@ -16,8 +16,15 @@ import click
 
 from zoo.console import note, printable
 from zoo.errors import UsageError, ZooError
+from zoo.tables import Table
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+label_option = click.option(
+    "--label", metavar="NAME", help="The column or variable with the labels, if there are several."
+)
+group_option = click.option(
+    "--group", metavar="NAME", help="The one that names each sample's person or session, or none."
+)
 pretrained_option = click.option(
     "--pretrained", is_flag=True, help="Use a name's shipped weights, not its newest run."
 )
@@ -64,21 +71,7 @@ def print_json(value: object) -> None:
     print(text, flush=True)
 
 
-def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], left: int = 1) -> None:
-    """The first `left` columns are text, and the rest are figures, aligned to the right."""
-    from rich import box
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
-
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for index, name in enumerate(header):
-        table.add_column(name, justify="left" if index < left else "right", overflow="fold")
-    for row in rows:
-        table.add_row(*(Text(printable(cell)) for cell in row))
-    # In a pipe nothing is folded, so that a name can be searched for.
-    Console(width=None if sys.stdout.isatty() else 10_000).print(table)
-
-
-def percent(fraction: float | None) -> str:
-    return "-" if fraction is None else f"{fraction:.2%}"
+def print_tables(tables: Iterable[Table]) -> None:
+    for place, table in enumerate(tables):
+        print(end="\n" if place else "")
+        table.print()

@@ -25,6 +25,7 @@ def _size(text: str) -> tuple[int, int]:
 @click.option(
     "--upright", is_flag=True, help="The toolbox net saw images as imread gives them, untransposed."
 )
+@click.option("--force", is_flag=True, help="Replace DEST even if it is a .keras file.")
 @pretrained_option
 def main(source: str, dest: str, **options: Any) -> None:
     """Bring a MATLAB network in, or take a model out.

@@ -9,13 +9,20 @@ import click
 
 import zoo
 from zoo.console import note
+from zoo.files import require_place_for_csv
 
-from .common import command, json_option, percent, pretrained_option, print_json, print_table
+from .common import (
+    command,
+    group_option,
+    json_option,
+    label_option,
+    pretrained_option,
+    print_json,
+    print_tables,
+)
 
 if TYPE_CHECKING:
-    from zoo.inference.evaluation import Evaluation
-
-_MOST_LISTED = 20
+    from zoo.inference.results import Evaluation
 
 
 @command
@@ -28,62 +35,53 @@ _MOST_LISTED = 20
     metavar="DIR",
     help="Draw the confusion matrix and the worst mistakes there.",
 )
+@click.option(
+    "--csv",
+    type=click.Path(dir_okay=False, path_type=Path),
+    metavar="FILE",
+    help="Write a row for each sample there.",
+)
+@label_option
+@group_option
 @pretrained_option
 @json_option
-def main(models: tuple[str, ...], plots: Path | None, as_json: bool, **options: Any) -> None:
+def main(
+    models: tuple[str, ...], plots: Path | None, csv: Path | None, as_json: bool, **options: Any
+) -> None:
     """Measure the errors of MODEL: a .keras file, a run folder or a model's name.
 
     Several models are averaged as an ensemble, which is shown beside its members.
     """
+    if csv:
+        require_place_for_csv(csv, "sample")
+    if plots:
+        from zoo.plots import draw_confusion, draw_mistakes, require_place_for_plot
+
+        drawings = {plots / "confusion.png": draw_confusion, plots / "mistakes.png": draw_mistakes}
+        for path in drawings:
+            require_place_for_plot(path)
     result = zoo.evaluate(*models, **options)
+
+    # Files come first, since printing ends when the reader of a pipe has had enough.
+    if csv:
+        result.to_csv(csv)
+    if plots:
+        for path, draw in drawings.items():
+            draw(result, path)
+        note(f"The plots are in {plots}.")
     if as_json:
         details = {
             "members": [_errors(member) for member in result.members],
             "classes": [one._asdict() for one in result.per_class()],
+            "groups": [one._asdict() for one in result.per_group()],
             "mistakes": [one._asdict() for one in result.mistakes()],
         }
         print_json(_errors(result) | details)
     else:
-        _print_report(result)
-    if plots:
-        from zoo.plots import draw_confusion, draw_mistakes
-
-        draw_confusion(result, plots / "confusion.png")
-        draw_mistakes(result, plots / "mistakes.png")
-        note(f"The plots are in {plots}.")
+        print_tables(result.tables())
 
 
 def _errors(result: Evaluation) -> dict[str, object]:
     keys = "model split samples top1_error top1_interval top5_error top5_interval"
+    keys += " balanced_error baseline_error kappa auc left_out"
     return {key: getattr(result, key) for key in keys.split()}
-
-
-def _print_report(result: Evaluation) -> None:
-    def error(rate: float | None, interval: tuple[float, float] | None) -> str:
-        return f"{percent(rate)} ({interval[0]:.2%} to {interval[1]:.2%})" if interval else "-"
-
-    print(f"Errors on {result.samples:,} samples, with 95% confidence intervals:\n")
-    print_table(
-        ["model", "top-1 error", "top-5 error"],
-        [
-            (r.model, error(r.top1_error, r.top1_interval), error(r.top5_error, r.top5_interval))
-            for r in (*result.members, result)
-        ],
-    )
-    print()
-    print_table(
-        ["class", "samples", "precision", "recall"],
-        [(c.name, c.samples, percent(c.precision), percent(c.recall)) for c in result.per_class()],
-    )
-    if mistakes := result.mistakes():
-        print(f"\nMisclassified: {len(mistakes):,}, the most confident first.\n")
-        print_table(
-            ["sample", "is", "taken for", "confidence"],
-            [
-                (m.file or m.row, m.label, m.predicted, percent(m.confidence))
-                for m in mistakes[:_MOST_LISTED]
-            ],
-            left=3,
-        )
-        if len(mistakes) > _MOST_LISTED:
-            print(f"...and {len(mistakes) - _MOST_LISTED:,} more, which --json lists.")

@@ -6,13 +6,14 @@ from typing import Any
 
 import click
 
+from zoo.cards import read_card
 from zoo.console import note
-from zoo.inference.card import read_card
 from zoo.inference.locate import shipped_model
 from zoo.recipes import RECIPES, find_recipe
 from zoo.recipes.base import Recipe
+from zoo.tables import Table, percent
 
-from .common import command, json_option, percent, print_json, print_table
+from .common import command, json_option, print_json
 
 _ROOM_FOR_SUMMARIES = 76
 
@@ -33,7 +34,7 @@ def main(model: str | None, as_json: bool) -> None:
         if shutil.get_terminal_size().columns < _ROOM_FOR_SUMMARIES:
             for row in (header, *rows):
                 del row[1]
-        print_table(header, rows, left=len(header) - 2)
+        Table(header, rows, text_columns=len(header) - 2).print()
         note("Errors are on held-out bundled data: MNIST, or for palm drawn hands.")
 
 

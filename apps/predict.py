@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING
 
 import click
 
+import zoo
 from zoo.console import note, printable
 
 from .common import command, json_option, pretrained_option, print_json
 
 if TYPE_CHECKING:
-    from zoo.inference.prediction import Prediction
+    from zoo.inference.answers import Prediction
 
 
 @command
@@ -44,17 +45,16 @@ def main(
     hand has the other hand's outline, and no picture shows that it was mirrored: say so with
     --mirrored.
     """
-    from zoo.inference.classifier import Classifier
-    from zoo.inference.prediction import Failure, answers
+    from zoo.inference.answers import Failure
 
     if plot:
         from zoo import plots
 
         plots.require_place_for_plot(plot)
-    classifier = Classifier.open(model, pretrained)
+    classifier = zoo.open_model(model, pretrained=pretrained)
     shown: list[Prediction] = []
     failed = False
-    for answer in answers(classifier, inputs, mirrored):
+    for answer in zoo.predict(classifier, *inputs, mirrored=mirrored, stream=True):
         if isinstance(answer, Failure):
             failed = True
             print_json(vars(answer)) if as_json else note(f"Error: {answer.error}")
@@ -73,7 +73,8 @@ def main(
 def _as_json(answer: Prediction, top: int) -> dict[str, object]:
     fields = {key: getattr(answer, key) for key in ("input", "label", "confidence", "unsure")}
     ranking = [{"label": label, "confidence": p} for label, p in answer.ranking[:top]]
-    return fields | ({"top": ranking} if top > 1 else {})
+    reason = {"reason": answer.reason} if answer.unsure else {}
+    return fields | reason | answer.details | ({"top": ranking} if top > 1 else {})
 
 
 def _as_line(answer: Prediction, top: int) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 
 def fit(name: str) -> float:
     """A warm epoch of `model.fit` on the zoo's own network, loss and optimiser."""
-    from zoo.data.arrays import read_mnist
+    from zoo.data.readers.arrays import read_mnist
     from zoo.recipes import RECIPES
 
     recipe, data = RECIPES[name], read_mnist()

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 import zoo
-from zoo.data.folders import read_folder
+from zoo.data.readers.folders import read_folder
 from zoo.recipes import RECIPES
 
 

@@ -14,11 +14,12 @@ import numpy as np
 from PIL import Image, ImageOps
 
 import zoo
-from zoo.data.hands import FORM
+from zoo.data.hands.drawn import FORM
 from zoo.data.hands.photos import cut_out
 from zoo.data.hands.scenes import border_colour
-from zoo.data.images import open_upright, read_image
-from zoo.data.layout import image_files
+from zoo.data.images.decode import open_upright
+from zoo.data.methods import read_input
+from zoo.data.readers.layout import image_files
 
 rng = np.random.default_rng(0)
 FRAME = (320, 240)
@@ -26,7 +27,7 @@ REPEATS = 10
 
 
 def read(folder):
-    return [read_image(path, FORM) for path in image_files(Path(folder))]
+    return [read_input(path, FORM) for path in image_files(Path(folder))]
 
 
 def turned(photo):

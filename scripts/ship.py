@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import zoo
-from zoo.inference.card import Measured
+from zoo.cards import Measured
 from zoo.inference.locate import SHIPPED
 from zoo.recipes import RECIPES
 

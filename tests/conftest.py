@@ -47,7 +47,7 @@ def scripts():
 
 @pytest.fixture(scope="session")
 def mnist():
-    from zoo.data.arrays import read_mnist
+    from zoo.data.readers.arrays import read_mnist
 
     return read_mnist()
 

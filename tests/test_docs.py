@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 import zoo
-from zoo.data.arrays import read_npz
+from zoo.data.readers.arrays import read_npz
 
 ROOT = Path(__file__).parents[1]
 

@@ -8,34 +8,41 @@ from typing import Any
 
 from wrapt import register_post_import_hook
 
+from zoo.backend import start_keras
+
 _API = {
-    "train": "zoo.training.start",
+    "train": "zoo.training.train",
     "evaluate": "zoo.inference.evaluation",
     "predict": "zoo.inference.prediction",
-    "convert": "zoo.conversion",
+    "open_model": "zoo.inference.opening",
+    "convert": "zoo.converters.convert",
     "load": "zoo.inference.saving",
     "save": "zoo.inference.saving",
     "card": "zoo.inference.locate",
-    "toolbox_cnn": "zoo.models.toolbox",
-    "toolbox_nn": "zoo.models.toolbox",
-    "lenet": "zoo.models.lenet",
-    "fast_cnn": "zoo.models.fast",
-    "palm_cnn": "zoo.models.palm",
-    "spdnet": "zoo.models.spdnet",
-    "u_spdnet": "zoo.models.spdnet",
-    "spdnet_bn": "zoo.models.spdnet",
-    "adapt": "zoo.models.spdnet",
+    "toolbox_cnn": "zoo.models.classic.toolbox",
+    "toolbox_nn": "zoo.models.classic.toolbox",
+    "lenet": "zoo.models.classic.lenet",
+    "fast_cnn": "zoo.models.classic.fast",
+    "palm_cnn": "zoo.models.palm.network",
+    "spdnet": "zoo.models.spd.networks",
+    "u_spdnet": "zoo.models.spd.networks",
+    "spdnet_bn": "zoo.models.spd.networks",
+    "adapt": "zoo.models.spd.networks",
+    "Recipe": "zoo.recipes.base",
+    "Plan": "zoo.models.plan",
+    "register": "zoo.recipes",
     "ZooError": "zoo.errors",
 }
 __all__ = list(_API)
 
 
 def __getattr__(name: str) -> Any:
-    if name == "layers":
-        return import_module("zoo.layers")
-    if name not in _API:
+    if name not in __dir__():
         raise AttributeError(f"module 'zoo' has no attribute '{name}'")
-    return getattr(import_module(_API[name]), name)
+    module = _API.get(name, "zoo.layers")
+    if module.startswith(("zoo.layers", "zoo.models")):  # These import Keras.
+        start_keras()
+    return import_module(module) if name == "layers" else getattr(import_module(module), name)
 
 
 def __dir__() -> list[str]:

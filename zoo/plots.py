@@ -20,12 +20,12 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from zoo.console import note, printable
 from zoo.errors import UsageError
-from zoo.files import written_aside
+from zoo.files import atomic_write
 
 if TYPE_CHECKING:
     from zoo.data.form import InputForm
-    from zoo.inference.evaluation import Evaluation
-    from zoo.inference.prediction import Prediction
+    from zoo.inference.answers import Prediction
+    from zoo.inference.results import Evaluation
 
 _SIGNATURE = "keras-classics-zoo"
 _MOST_PREDICTIONS = 12
@@ -50,7 +50,7 @@ def draw_curves(epochs: list[dict[str, float]], steps: np.ndarray, title: str, p
         *panels, by_step = figure.subplots(1, len(titles) + 1, gridspec_kw=margins)
         numbers = range(1, len(epochs) + 1)
         for axes, (key, text) in zip(panels, titles.items(), strict=True):
-            for split in ("train", "val"):
+            for split in (name for name in ("train", "val") if f"{name}_{key}" in epochs[0]):
                 values = [epoch[f"{split}_{key}"] for epoch in epochs]
                 axes.plot(numbers, values, marker="." if len(epochs) <= 50 else "", label=split)
             axes.set(title=text, xlabel="epoch", ylim=(0, None))
@@ -100,13 +100,14 @@ def draw_mistakes(result: Evaluation, path: Path) -> None:
         figure.suptitle("The most confident mistakes" if mistakes else "No mistakes")
         for place, (mistake, caption) in enumerate(zip(mistakes, captions, strict=True), 1):
             axes = figure.add_subplot(rows, columns, place)
-            _show(axes, result.data.x[mistake.row])
+            _show(axes, result.data.inputs(np.array(mistake.row)))
             axes.set_title(caption, fontsize=9)
 
 
 def draw_predictions(answers: Sequence[Prediction], form: InputForm, path: Path) -> None:
     """Each photo under its verdict, beside what the model saw."""
-    from zoo.data.images import open_upright
+    from zoo.data.images.decode import open_upright
+    from zoo.data.methods import method_of
 
     if len(answers) > _MOST_PREDICTIONS:
         note(f"The plot shows the first {_MOST_PREDICTIONS} of {len(answers):,} answers.")
@@ -121,7 +122,7 @@ def draw_predictions(answers: Sequence[Prediction], form: InputForm, path: Path)
     with _figure(path, (7 * across, 3.8 * rows), verdicts + names) as figure:
         for index, answer in enumerate(answers):
             given, seen = (figure.add_subplot(rows, 2 * across, 2 * index + n) for n in (1, 2))
-            is_photo = form.method not in ("matrix", "signal")
+            is_photo = method_of(form).reads_pictures and isinstance(answer.source, Path)
             photo = open_upright(answer.input, 600).convert("RGB") if is_photo else None
             _show(given, np.asarray(photo) if photo else answer.seen)
             given.set(title=verdicts[index], xlabel=names[index])
@@ -134,7 +135,9 @@ def require_place_for_plot(path: Path) -> None:
     if path.suffix.lower() not in (".png", ".jpg", ".jpeg", ".pdf", ".svg"):
         raise UsageError(f"--plot {path} should end in .png, .jpg, .pdf or .svg.")
     if path.exists() and path.stat().st_size and _SIGNATURE.encode() not in path.read_bytes():
-        raise UsageError(f"--plot would overwrite {path}, which is not a plot. Name a new file.")
+        raise UsageError(
+            f"{path} is not one of our plots, so it is not replaced. Name another place."
+        )
 
 
 def _show(axes: Axes, x: np.ndarray) -> None:
@@ -163,8 +166,8 @@ def _figure(
         if path.suffix.lower() in (".jpg", ".jpeg"):
             signed = {"pil_kwargs": {"comment": _SIGNATURE}}
         path.parent.mkdir(parents=True, exist_ok=True)
-        with written_aside(path) as aside:
-            figure.savefig(aside, dpi=100, **signed)
+        with atomic_write(path) as partial:
+            figure.savefig(partial, dpi=100, **signed)
 
 
 def _fonts_for(texts: Sequence[str]) -> list[str]:

@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from zoo.errors import ZooError
-from zoo.files import ASIDE_PREFIX, written_aside
+from zoo.files import PARTIAL_PREFIX, atomic_write
 
 RUNS = Path("runs")
 MODEL = "model.keras"
@@ -19,6 +19,8 @@ CHECKPOINT = "checkpoint.npz"
 HISTORY = "history.csv"
 CURVES = "curves.png"
 SPLIT = "split.csv"
+START = "start.keras"
+OUT_OF_FOLD = "out_of_fold.csv"
 _LOCK = ".lock"
 
 
@@ -26,17 +28,24 @@ _LOCK = ".lock"
 class Job:
     """All that decides a run's weights, as `settings.json` holds it.
 
-    init: the file of the model that the run starts from, if any.
+    data:              what `--data` takes to read it again; None if it was in memory.
+    init:              the file of the model that the run starts from, if any.
+    started, finished: in seconds since 1970. A file's own times change when it is copied.
     """
 
     recipe: str
     settings: dict[str, Any]
     seed: int
-    data: str
+    data: str | None
     data_fingerprint: str
     init: str | None
     init_fingerprint: str | None
-    format_version: int = 1
+    label: str | None = None
+    group: str | None = None
+    folds: int | None = None
+    started: float = 0.0
+    finished: float = 0.0
+    format_version: int = 2
 
 
 def read_job(folder: Path) -> Job | None:
@@ -51,20 +60,33 @@ def read_job(folder: Path) -> Job | None:
     return job
 
 
+def job_of(model: Path | None) -> Job | None:
+    """The job of the run that made a `.keras` file, if the file is still in its folder."""
+    return read_job(model.parent) if model and model.name == MODEL else None
+
+
 def write_job(folder: Path, job: Job) -> None:
-    with written_aside(folder / SETTINGS) as aside:
-        aside.write_bytes(msgspec.json.format(msgspec.json.encode(job)) + b"\n")
+    with atomic_write(folder / SETTINGS) as partial:
+        partial.write_bytes(msgspec.json.format(msgspec.json.encode(job)) + b"\n")
 
 
 def newest_run(recipe: str, finished: bool = False) -> Path | None:
     """The recipe's run under ./runs that was started last, or with `finished` that ended last."""
-    marks = RUNS.rglob(MODEL if finished else SETTINGS)
-    for mark in sorted(marks, key=lambda mark: (mark.stat().st_mtime_ns, mark), reverse=True):
+    found = {}
+    for file in RUNS.rglob(MODEL if finished else SETTINGS):
+        folder = file.parent
         # Other programs keep their runs in ./runs too, so only our own folders must make sense.
-        with suppress(*(() if mark.is_relative_to(RUNS / recipe) else (ZooError,))):
-            if (job := read_job(mark.parent)) and job.recipe == recipe:
-                return mark.parent
-    return None
+        with suppress(*(() if folder.is_relative_to(RUNS / recipe) else (ZooError,))):
+            if (job := read_job(folder)) and job.recipe == recipe:
+                # A copy has its original's times, and a run of version 1 has none: a number wins.
+                number = (
+                    int(folder.name)
+                    if folder.parent == RUNS / recipe and folder.name.isdecimal()
+                    else 0
+                )
+                when = max(job.started, job.finished) if finished else job.started
+                found[folder] = when, number, file.stat().st_mtime_ns
+    return max(found, key=found.__getitem__, default=None)
 
 
 def require_free(folder: Path) -> None:
@@ -73,7 +95,7 @@ def require_free(folder: Path) -> None:
         raise ZooError(f"{folder} holds a run already. Give another --out, or add --resume.")
     if folder.exists() and (
         not folder.is_dir()
-        or any(not entry.name.startswith((_LOCK, ASIDE_PREFIX)) for entry in folder.iterdir())
+        or any(not entry.name.startswith((_LOCK, PARTIAL_PREFIX)) for entry in folder.iterdir())
     ):
         raise ZooError(f"{folder} holds something else. Give --out a new or empty folder.")
 
@@ -91,7 +113,7 @@ def new_run_folder(recipe: str) -> Path:
 
 
 @contextmanager
-def claimed(folder: Path) -> Iterator[None]:
+def locked(folder: Path) -> Iterator[None]:
     """Keep other processes out of `folder`. The lock ends with this process, however it ends."""
     from filelock import FileLock, Timeout
 
@@ -101,6 +123,6 @@ def claimed(folder: Path) -> Iterator[None]:
     except Timeout as error:
         raise ZooError(f"Another run is writing to {folder}. Give another --out.") from error
     with lock:
-        for leftover in folder.glob(f"{ASIDE_PREFIX}*"):
+        for leftover in folder.glob(f"{PARTIAL_PREFIX}*"):
             leftover.unlink()
         yield

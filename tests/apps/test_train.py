@@ -43,7 +43,7 @@ def test_train_then_evaluate_then_predict(zoo_cli, digits_npz, mnist):
     Image.fromarray(mnist.split("test").x[0, ..., 0]).save("seven.png")
     predicted = zoo_cli("predict", "mnist_lenet", "seven.png")
     assert predicted.stdout.startswith("seven.png: 7 (")
-    assert "runs/mnist_lenet/1/model.keras, trained on digits.npz" in predicted.stderr
+    assert "runs/mnist_lenet/1/model.keras, trained on 1,000 pictures" in predicted.stderr
 
 
 def test_names_stay_text_from_training_to_plots(zoo_cli, awkward_folder):

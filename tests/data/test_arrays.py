@@ -8,9 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from zoo.data.arrays import read_idx
+from zoo.data.dataset import Split
 from zoo.data.form import InputForm
-from zoo.data.pixels import mean_and_inverse_spread
+from zoo.data.images.statistics import mean_and_inverse_spread
+from zoo.data.readers.arrays import read_idx
 from zoo.data.sources import load_dataset
 from zoo.errors import ZooError
 
@@ -125,7 +126,7 @@ def test_a_mangled_npz_is_never_misread(tmp_path, mangle, data):
 
 def test_standardising_matches_numpy_and_ignores_constant_pixels(mnist):
     x = mnist.train.x[:2000]
-    mean, inverse = mean_and_inverse_spread(x)
+    mean, inverse = mean_and_inverse_spread(Split(x, np.zeros(len(x))))
     spread = x.std(axis=0, ddof=1)
     np.testing.assert_allclose(mean, x.mean(axis=0))
     np.testing.assert_allclose(inverse * spread, spread > 0)

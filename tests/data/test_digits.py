@@ -3,9 +3,9 @@ import pytest
 from PIL import Image, ImageDraw
 from scipy import ndimage
 
-from zoo.data.digits import clean_digit
 from zoo.data.form import InputForm
-from zoo.data.images import read_image
+from zoo.data.images.digits import clean_digit
+from zoo.data.methods import read_input
 
 FORM = InputForm("digit", (28, 28, 1))
 
@@ -88,7 +88,7 @@ def test_a_12_megapixel_photo_taken_sideways(classify, tmp_path):
     photo(3, "ruled").rotate(90, expand=True).resize((3000, 4000)).save(
         tmp_path / "3.jpg", exif=exif
     )
-    assert classify([read_image(tmp_path / "3.jpg", FORM)]) == [3]
+    assert classify([read_input(tmp_path / "3.jpg", FORM)]) == [3]
 
 
 @pytest.mark.parametrize("cropped", [False, True])
@@ -109,7 +109,7 @@ def test_every_mnist_test_image_stays_as_it_is(mnist):
 
 def test_an_inverted_mnist_file_is_turned_back(mnist, tmp_path):
     Image.fromarray(255 - mnist.train.x[0, ..., 0]).convert("RGB").save(tmp_path / "5.png")
-    assert np.array_equal(read_image(tmp_path / "5.png", FORM), mnist.train.x[0])
+    assert np.array_equal(read_input(tmp_path / "5.png", FORM), mnist.train.x[0])
 
 
 @pytest.mark.filterwarnings("error")

@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from zoo.data.folders import read_folder
 from zoo.data.form import InputForm
-from zoo.data.images import read_image
-from zoo.data.layout import EXPECTED_LAYOUT
+from zoo.data.methods import read_input
+from zoo.data.readers.folders import read_folder
+from zoo.data.readers.layout import EXPECTED_LAYOUT
 from zoo.data.splits import hold_out
 from zoo.errors import ZooError
 
@@ -37,7 +37,7 @@ def folder(tmp_path):
 @pytest.mark.parametrize("in_processes", [False, True])
 def test_each_row_is_its_file_and_labels_are_matched_by_name(folder, monkeypatch, in_processes):
     if in_processes:
-        monkeypatch.setattr("zoo.data.folders._WORTH_PROCESSES", 0)
+        monkeypatch.setattr("zoo.data.parallel._WORTH_PROCESSES", 0)
     names = [f"train/{label}/{shot}.png" for label in (1, 2, 10) for shot in range(30)]
     root = folder(*names, "val/10/0.jpg")
     data = read_folder(root, FORM)
@@ -46,7 +46,7 @@ def test_each_row_is_its_file_and_labels_are_matched_by_name(folder, monkeypatch
     assert data.train.y.tolist() == [0] * 30 + [1] * 30 + [2] * 30
     assert data.split("val").y.tolist() == [2]
     assert data.train.x.dtype == np.uint8
-    assert np.array_equal(data.train.x, [read_image(root / name, FORM) for name in names])
+    assert np.array_equal(data.train.x, [read_input(root / name, FORM) for name in names])
 
 
 def test_one_deep_picture_keeps_its_precision_among_others(folder):
@@ -54,7 +54,7 @@ def test_one_deep_picture_keeps_its_precision_among_others(folder):
     Image.fromarray(np.arange(784, dtype=np.uint16).reshape(28, 28)).save(root / "b/1.png")
     samples = read_folder(root, FORM).split("all")
     assert len(np.unique(samples.x[1])) == 784
-    assert np.array_equal(samples.x[0], read_image(root / "a/1.png", FORM))
+    assert np.array_equal(samples.x[0], read_input(root / "a/1.png", FORM))
 
 
 def test_unreadable_files_are_named_counted_and_left_out(folder, capsys):
@@ -91,7 +91,7 @@ def test_casia_folders_are_split_by_person(folder):
     data = hold_out(read_folder(folder(*names), FORM), 0)
     assert data.classes == ("left_hand", "right_hand")
     assert data.split("val").y.tolist() == [0, 0, 1, 1]
-    assert not set(data.split("val").people) & set(data.train.people)
+    assert not set(data.split("val").groups) & set(data.train.groups)
 
 
 def test_a_person_in_both_given_splits_is_reported(folder, capsys):
@@ -113,8 +113,8 @@ def test_memory_follows_the_input_size(folder, monkeypatch):
 
 def test_the_decoding_processes_end_with_a_killed_parent(folder):
     code = (
-        "import os, sys; from zoo.data.folders import InputForm, read_images;"
-        "pictures = read_images(sys.argv[1:] * 9999, InputForm('pad', (8, 8, 1)));"
+        "import os, sys; from zoo.data.parallel import InputForm, read_files;"
+        "pictures = read_files(sys.argv[1:] * 9999, InputForm('squeeze', (8, 8, 1)));"
         "next(pictures); os.kill(os.getpid(), 9)"
     )
     # The pipes close only when every process that holds them has ended.

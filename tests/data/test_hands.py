@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from zoo.data import hands
 from zoo.data.dataset import NO_CLASS, Split
 from zoo.data.form import InputForm
+from zoo.data.hands import drawn as hands
 from zoo.data.hands.photos import cut_out, restage, with_mirrors
 from zoo.data.hands.render import ARM, BACKDROP, DIGITS, PALM
-from zoo.data.hands.sides import LEFT, RIGHT, left_and_right, side_of
+from zoo.data.hands.sides import CLASSES, LEFT, RIGHT, hand_names, side_of
 from zoo.errors import ZooError
 
 
@@ -24,8 +24,8 @@ def test_the_seed_decides_the_pictures(drawn):
 def test_a_right_palm_has_its_thumb_clockwise_of_its_fingers(drawn):
     _, middle, _, little, thumb = DIGITS
     agreed = []
-    for picture, label in zip(drawn.x, drawn.y, strict=True):
-        places = [np.argwhere(picture[..., 3] == part) for part in (PALM, middle, little, thumb)]
+    for picture, label in zip(drawn.targets["parts"], drawn.y, strict=True):
+        places = [np.argwhere(picture == part) for part in (PALM, middle, little, thumb)]
         if min(map(len, places)) > 5:
             palm, finger, outer, inner = (place.mean(axis=0) for place in places)
             (down, right), (across_down, across_right) = finger - palm, inner - outer
@@ -36,7 +36,7 @@ def test_a_right_palm_has_its_thumb_clockwise_of_its_fingers(drawn):
 
 
 def test_pictures_show_a_hand_exactly_if_they_have_a_class(drawn):
-    assert np.array_equal((drawn.x[..., 3] > ARM).any(axis=(1, 2)), drawn.y != NO_CLASS)
+    assert np.array_equal((drawn.targets["parts"] > ARM).any(axis=(1, 2)), drawn.y != NO_CLASS)
     assert (drawn.y == LEFT).sum() == (drawn.y == RIGHT).sum() == 90
 
 
@@ -68,7 +68,7 @@ def test_copies_keep_their_side_and_mirrors_change_it():
     assert np.array_equal(photos.x, [letter_f(), letter_f()[:, ::-1]])
     copies = restage(photos, 20, seed=0)
     assert np.bincount(copies.y).tolist() == [10, 10]
-    assert copies.x[..., 3].max() == BACKDROP, "the parts of a real hand are not known"
+    assert copies.targets["parts"].max() == BACKDROP, "the parts of a real hand are not known"
 
 
 @pytest.mark.parametrize(
@@ -86,16 +86,16 @@ def test_names_that_say_a_side(side, names):
 @pytest.mark.parametrize(
     ("classes", "left", "expected"),
     [
-        (["a_right", "b_left"], "", ("b_left", "a_right")),
-        (["0", "1"], "1", ("1", "0")),
-        (["left", "right"], "right", ("right", "left")),
-        (["R"], "", ("left_hand", "R")),
-        (["left_hand"], "", ("left_hand", "right_hand")),
-        (["mine"], "mine", ("mine", "right_hand")),
+        (["a_right", "b_left"], "", (RIGHT, LEFT)),
+        (["0", "1"], "1", (RIGHT, LEFT)),
+        (["left", "right"], "right", (RIGHT, LEFT)),
+        (["R"], "", (RIGHT,)),
+        (["left_hand"], "", (LEFT,)),
+        (["mine"], "mine", (LEFT,)),
     ],
 )
 def test_sides_come_from_names_or_from_the_setting(classes, left, expected):
-    assert left_and_right(classes, left, "d") == expected
+    assert hand_names(classes, left, "d") == tuple(CLASSES[side] for side in expected)
 
 
 @pytest.mark.parametrize(
@@ -103,9 +103,9 @@ def test_sides_come_from_names_or_from_the_setting(classes, left, expected):
 )
 def test_sides_are_never_guessed(classes):
     with pytest.raises(ZooError, match="--set left=NAME"):
-        left_and_right(classes, "", "d")
+        hand_names(classes, "", "d")
 
 
 def test_a_mistyped_left_class_is_refused():
     with pytest.raises(ZooError, match="Did you mean gauche"):
-        left_and_right(["droite", "gauche"], "gauch", "d")
+        hand_names(["droite", "gauche"], "gauch", "d")

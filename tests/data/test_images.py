@@ -12,9 +12,10 @@ from hypothesis import strategies as st
 from PIL import Image, ImageFile
 
 from zoo.data.dataset import Dataset, Split
-from zoo.data.decoder import decode
 from zoo.data.form import InputForm
-from zoo.data.images import conform, open_upright, read_image
+from zoo.data.images.conform import conform
+from zoo.data.images.decode import decode, open_upright
+from zoo.data.methods import read_input
 from zoo.errors import ZooError
 
 pillow_heif.register_heif_opener()
@@ -65,7 +66,7 @@ def read(tmp_path):
 
     def read_content(content, form=GREY):
         (tmp_path / "photo.JPG").write_bytes(content)
-        return read_image(tmp_path / "photo.JPG", form)
+        return read_input(tmp_path / "photo.JPG", form)
 
     return read_content
 
@@ -259,7 +260,7 @@ def test_a_bad_file_is_named_with_its_cause(read, content, cause):
 
 def test_a_missing_file_is_named(tmp_path):
     with pytest.raises(ZooError, match=r"gone\.png cannot be read: No such file"):
-        read_image(tmp_path / "gone.png", GREY)
+        read_input(tmp_path / "gone.png", GREY)
 
 
 @pytest.mark.parametrize("side", [16_000, 100_000])
@@ -290,8 +291,8 @@ def test_reading_a_jpeg_is_quiet_and_imports_nothing_slow(tmp_path):
         encoded(picture(), "JPEG", exif=b"Exif\0\0II*\0\x08\0\0\0\x09")
     )
     code = (
-        "import sys; from zoo.data.images import InputForm, read_image;"
-        "read_image('a.jpg', InputForm('pad', (8, 8, 3))); print(*sys.modules)"
+        "import sys; from zoo.data.methods import InputForm, read_input;"
+        "read_input('a.jpg', InputForm('squeeze', (8, 8, 3))); print(*sys.modules)"
     )
     result = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True)
     assert (result.returncode, result.stderr) == (0, b"")

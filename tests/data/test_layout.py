@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from zoo.data.layout import (
+from zoo.data.readers.layout import (
     EXPECTED_LAYOUT,
     IMAGE_SUFFIXES,
     class_names,

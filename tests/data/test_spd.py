@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from zoo.data.form import InputForm
-from zoo.data.matrices import DESCRIPTOR, describe, read_matrix
-from zoo.data.spd import read_spd
+from zoo.data.methods import read_input
+from zoo.data.spd.descriptors import DESCRIPTOR, describe
+from zoo.data.spd.reader import read_spd
 from zoo.errors import ZooError
 
 SIGNALS = np.random.default_rng(0).standard_normal((6, 4, 9))
@@ -93,7 +94,7 @@ def test_recordings_become_covariances(signals, tmp_path):
     assert_holds(data, all=slice(6))
     for given_array in (SIGNALS[0], X[0]):
         path = save(tmp_path / "one.npy", given_array)
-        np.testing.assert_allclose(read_matrix(path, data.form), X[0])
+        np.testing.assert_allclose(read_input(path, data.form), X[0])
 
 
 def test_recordings_may_differ_in_length(tmp_path):
@@ -114,7 +115,7 @@ def test_recordings_may_differ_in_length(tmp_path):
     ],
 )
 def test_zero_singular_tiny_and_integer_matrices_are_read_as_they_are(x, tmp_path):
-    read = read_matrix(save(tmp_path / "x.mat", {"x": x}), FORM)
+    read = read_input(save(tmp_path / "x.mat", {"x": x}), FORM)
     assert read.dtype == np.float64
     np.testing.assert_allclose(read, x, rtol=1e-15)
 
@@ -139,7 +140,7 @@ def test_a_bad_matrix_is_refused_by_name(x, cause, tmp_path):
     for row in range(3):
         save(tmp_path / f"a/{row}.npy", X[row])
     path = save(tmp_path / "b/bad.npy", x)
-    for read in (lambda: read_matrix(path, FORM), lambda: read_spd(tmp_path)):
+    for read in (lambda: read_input(path, FORM), lambda: read_spd(tmp_path)):
         with pytest.raises(ZooError, match=rf"bad\.npy .*{cause}"):
             read()
 
@@ -180,7 +181,7 @@ def test_a_mangled_file_is_read_as_spd_or_refused(tmp_path, name, changes, cut):
     path.write_bytes(content[:cut])
     with contextlib.suppress(ZooError):
         x = (
-            read_matrix(path, FORM)
+            read_input(path, FORM)
             if name[0] == "x"
             else next(iter(read_spd(path).splits.values())).x
         )
@@ -193,6 +194,6 @@ def test_a_picture_of_a_digit_gets_the_descriptor_that_training_saw(mnist, tmp_p
     digits = mnist.train.x[:8]
     Image.fromarray(digits[3, ..., 0]).save(tmp_path / "digit.png")
     expected = describe(digits)[3]
-    np.testing.assert_allclose(read_matrix(tmp_path / "digit.png", DESCRIPTOR), expected, atol=1e-5)
+    np.testing.assert_allclose(read_input(tmp_path / "digit.png", DESCRIPTOR), expected, atol=1e-5)
     assert np.linalg.eigvalsh(expected)[0] > 0
     assert not describe(0 * digits).any()

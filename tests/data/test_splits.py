@@ -32,7 +32,7 @@ def test_a_fifth_of_each_class_is_held_out_by_seed(name):
 
 def test_a_fifth_of_the_people_is_held_out():
     data = dataset(all=samples([0, 1] * 40, people=np.repeat(list("abcdefghij"), 8)))
-    assert len(set(hold_out(data, 0).split("val").people)) == 2
+    assert len(set(hold_out(data, 0).split("val").groups)) == 2
 
 
 @given(
@@ -46,7 +46,7 @@ def test_no_person_or_picture_is_on_both_sides(rows, seed):
     train, val = data.train, data.split("val")
     assert sorted([*train.names, *val.names]) == list(range(len(everything)))
     assert len(val) and set(train.y) == set(everything.y)
-    assert set(train.people) & set(val.people) <= {""}
+    assert set(train.groups) & set(val.groups) <= {""}
     assert not {x.tobytes() for x in train.x} & {x.tobytes() for x in val.x}
 
 

@@ -34,7 +34,7 @@ def test_the_figures_are_those_of_plain_keras(zoo_cli, small_run, mnist):
     assert zoo.evaluate(small_run).confusion()[4, 9] == np.sum((test.y == 4) & (predicted == 9))
 
 
-def test_an_ensemble_averages_probabilities_by_class_name(small_run, mnist, tmp_path):
+def test_an_ensemble_averages_probabilities_by_class_name(small_run, digits_npz, mnist, tmp_path):
     test, card = mnist.split("test").take(slice(200)), zoo.card(small_run)
     first, second = zoo.load(small_run), zoo.load(small_run)
     rng = np.random.default_rng(0)
@@ -50,18 +50,21 @@ def test_an_ensemble_averages_probabilities_by_class_name(small_run, mnist, tmp_
     result = zoo.evaluate(small_run, tmp_path / "b.keras")
     np.testing.assert_allclose(result.confidence, mean.max(axis=1), atol=1e-4)
     assert result.top1_error == np.mean(mean.argmax(axis=1) != test.y)
-    alone = zoo.evaluate(tmp_path / "b.keras")
+    alone = zoo.evaluate(tmp_path / "b.keras", data=digits_npz)
     assert [member.top1_error for member in result.members] == [
         card.measured.top1_error,
         alone.top1_error,
     ]
 
 
-def test_a_constant_model_is_right_on_one_class_only(small_run, mnist, tmp_path):
+def test_a_constant_model_is_right_on_one_class_only(small_run, digits_npz, mnist, tmp_path):
     model = zoo.load(small_run)
     model.set_weights([np.zeros_like(weight) for weight in model.get_weights()])
     zoo.save(model, tmp_path / "constant.keras")
-    result, labels = zoo.evaluate(tmp_path / "constant.keras"), mnist.split("test").y[:200]
+    result, labels = (
+        zoo.evaluate(tmp_path / "constant.keras", data=digits_npz),
+        mnist.split("test").y[:200],
+    )
     assert (result.top1_error, result.top5_error) == (np.mean(labels > 0), np.mean(labels > 4))
 
 

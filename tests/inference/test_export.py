@@ -11,12 +11,12 @@ import tensorflow as tf
 from ai_edge_litert.interpreter import Interpreter
 
 import zoo
-from zoo.data import hands
+from zoo.cards import Card
+from zoo.converters import export
 from zoo.data.dataset import Dataset, Split
 from zoo.data.form import InputForm
+from zoo.data.hands import drawn as hands
 from zoo.errors import ZooError
-from zoo.inference import export
-from zoo.inference.card import Card
 from zoo.inference.locate import shipped_model
 from zoo.recipes import RECIPES
 
@@ -46,11 +46,11 @@ RUNNERS = {"out.onnx": run_onnx, "out.tflite": run_litert, "out": run_saved_mode
 
 def samples(form, count=3):
     rng = np.random.default_rng(1)
-    if form.is_matrix:
+    if len(form.shape) == 2:
         signals = rng.normal(size=(count, form.shape[0], 100))
         return signals @ signals.mT / 100
     if form == hands.FORM:
-        return hands.draw(count, seed=1).x[..., :3]
+        return hands.draw(count, seed=1).x
     return rng.uniform(0, 255, (count, *form.shape)).astype(np.float32)
 
 
@@ -78,8 +78,8 @@ def test_every_model_exports_and_agrees_with_keras(name, tmp_path):
     x = samples(card.form).astype(model.inputs[0].dtype)
     expected = model(tf.constant(x)).numpy()
     for dest, run in RUNNERS.items():
-        if card.form.is_matrix and dest != "out":
-            with pytest.raises(ZooError, match=r"SPD model cannot .* as a SavedModel"):
+        if len(card.form.shape) == 2 and dest != "out":
+            with pytest.raises(ZooError, match=r"model cannot .* as a SavedModel"):
                 zoo.convert(path, tmp_path / dest)
             assert not (tmp_path / dest).exists()
             continue
@@ -132,4 +132,4 @@ def test_a_folder_that_holds_something_else_is_kept(tiny, tmp_path):
 def test_a_model_without_a_card_exports_with_classes_by_index(tmp_path):
     keras.Sequential([keras.Input((16,)), keras.layers.Dense(3)]).save(tmp_path / "plain.keras")
     zoo.convert(tmp_path / "plain.keras", tmp_path / "out.onnx")
-    assert run_onnx(tmp_path / "out.onnx", np.zeros((2, 16), np.float32))[1] == ["0", "1", "2"]
+    assert run_onnx(tmp_path / "out.onnx", np.zeros((2, 4, 4, 1), np.float32))[1] == ["0", "1", "2"]

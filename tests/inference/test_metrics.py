@@ -6,7 +6,7 @@ from hypothesis.extra.numpy import arrays
 from keras import ops
 from scipy.stats import binomtest
 
-from zoo.inference.metrics import as_probabilities, label_ranks, wilson_interval
+from zoo.metrics import as_probabilities, label_ranks, wilson_interval
 
 
 @given(

@@ -18,7 +18,7 @@ from zoo.inference.locate import SHIPPED
 def test_image_models_open_with_keras_alone(small_run, backend, monkeypatch):
     monkeypatch.setenv("KERAS_BACKEND", backend)
     paths = [small_run / "model.keras"]
-    paths += [path for path in SHIPPED.glob("*.keras") if not zoo.card(path).form.is_matrix]
+    paths += [path for path in SHIPPED.glob("*.keras") if len(zoo.card(path).form.shape) == 3]
     program = """
 import sys
 sys.modules["zoo"] = None
@@ -55,7 +55,7 @@ def test_a_lambda_is_refused_and_never_run(zoo_cli, tmp_path):
 
 
 def test_a_newer_format_asks_for_an_upgrade(small_run, tmp_path):
-    card = replace(zoo.card(small_run), format_version=2, classes=None)
+    card = replace(zoo.card(small_run), format_version=3, classes=None)
     zoo.save(zoo.load(small_run), tmp_path / "new.keras", card)
     with pytest.raises(zoo.ZooError, match="Upgrade"):
         zoo.load(tmp_path / "new.keras")

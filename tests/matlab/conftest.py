@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 import scipy.io
 
+from zoo.converters.matlab.importer import import_mat
 from zoo.errors import ZooError
-from zoo.matlab.importer import import_mat
 
 
 def as_matlab(value):

@@ -39,7 +39,7 @@ def test_a_converted_net_is_an_ordinary_model(zoo_cli, files):
     result = zoo_cli("convert", "net.mat", "net.keras", "--imdb", "imdb.mat")
     assert result.stdout == "Wrote net.keras (Keras): 28x28x1 inputs, 10 classes.\n"
 
-    errors = json.loads(zoo_cli("eval", "net.keras", "--json").stdout)
+    errors = json.loads(zoo_cli("eval", "net.keras", "--data", "imdb.mat", "--json").stdout)
     assert (errors["samples"], errors["top1_error"]) == (100, np.mean(nearest != test.y))
 
     Image.fromarray(test.x[0, ..., 0]).save("digit.png")

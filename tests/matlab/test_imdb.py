@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from zoo.data.imdb import read_imdb
+from zoo.data.readers.imdb import read_imdb
 from zoo.errors import ZooError
 
 PIXELS = np.random.default_rng(0).integers(0, 256, (6, 5, 7, 1), np.uint8)

@@ -6,8 +6,8 @@ import pytest
 import scipy.io
 
 from zoo.errors import ZooError
-from zoo.matlab import matfile
-from zoo.matlab.matfile import read_mat
+from zoo.matfile import reader as matfile
+from zoo.matfile.reader import read_mat
 
 SAVED_BY_MATLAB = Path(scipy.io.matlab.__file__).parent / "tests" / "data"
 FILTERS = np.arange(120, dtype=np.float32).reshape(2, 3, 1, 20)

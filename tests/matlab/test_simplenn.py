@@ -6,8 +6,8 @@ import pytest
 from scipy.special import expit, softmax
 
 import zoo
+from zoo.converters.matlab.importer import import_mat
 from zoo.errors import ZooError
-from zoo.matlab.importer import import_mat
 
 RNG = np.random.default_rng(0)
 

@@ -5,9 +5,9 @@ import pytest
 from scipy.signal import convolve2d
 from scipy.special import expit, softmax
 
+from zoo.converters.matlab.importer import import_mat
+from zoo.converters.matlab.network import mnist_digits
 from zoo.errors import ZooError
-from zoo.matlab.importer import import_mat
-from zoo.matlab.network import mnist_digits
 
 RNG = np.random.default_rng(0)
 FUNCTIONS = {

@@ -8,9 +8,10 @@ from scipy.special import expit
 
 import zoo
 from zoo.data.dataset import NO_CLASS
-from zoo.data.hands import draw
+from zoo.data.hands.drawn import draw
 from zoo.inference.locate import shipped_model
-from zoo.models.palm import ConvMuon, _sharpness, augment, plan_palm
+from zoo.models.palm.network import _sharpness
+from zoo.models.palm.plan import ConvMuon, augment, plan_palm
 
 
 @pytest.fixture(scope="module")
@@ -24,7 +25,7 @@ def drawn():
 
 
 def scores(model, pictures):
-    return model.predict(pictures[..., :3].astype(np.float32), batch_size=20, verbose=0)
+    return model.predict(pictures.astype(np.float32), batch_size=20, verbose=0)
 
 
 def test_a_mirror_swaps_the_scores_exactly_and_a_quarter_turn_keeps_them(model, drawn):
@@ -56,7 +57,8 @@ def test_the_shipped_file_is_small_and_holds_stock_layers_only():
 def test_the_saved_model_sums_up_eight_runs_of_the_tower_that_is_trained(model, drawn):
     turns = np.stack([np.rot90(drawn.x[0], k) for k in range(4)]).astype(np.float32)
     network = plan_palm(model, 0.1, 10).network
-    sides, hands, _ = map(np.asarray, network(np.concatenate([turns, turns[:, :, ::-1]])))
+    outputs = network(np.concatenate([turns, turns[:, :, ::-1]]))
+    sides, hands = outputs["scores"].numpy(), outputs["is_hand"].numpy()
     is_right = (sides[:, 1] - sides[:, 0]) @ np.repeat([1, -1], 4) / 8
     a, b = (model.get_layer(f"{n}_calibration").get_weights()[0].item() for n in ("side", "hand"))
     shown = expit(b * hands.mean())
@@ -71,7 +73,10 @@ def test_augmenting_swaps_the_label_exactly_when_it_mirrors(count):
     # Three marks in the map of parts, whose order round the triangle is the side.
     pictures[:, 8, 8, 3], pictures[:, 8, 14, 3], pictures[:, 14, 8, 3] = 1, 2, 3
     pictures[labels == 0] = pictures[labels == 0, :, ::-1]
-    changed, new = map(np.asarray, augment(pictures, labels, keras.random.SeedGenerator(0)))
+    batch = {"inputs": pictures[..., :3], "labels": labels, "parts": pictures[..., 3]}
+    batch = augment(batch, keras.random.SeedGenerator(0))
+    changed = np.concatenate([batch["inputs"], batch["parts"][..., None]], axis=3)
+    new = np.asarray(batch["labels"])
     assert changed.shape == pictures.shape
     assert (new == NO_CLASS).sum() == (labels == NO_CLASS).sum()
     for picture, label in zip(changed[new != NO_CLASS], new[new != NO_CLASS], strict=True):

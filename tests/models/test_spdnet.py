@@ -5,9 +5,9 @@ import tensorflow as tf
 
 from zoo.errors import ZooError
 from zoo.layers import BiMap, ReconstructionLoss
-from zoo.models import spd_plans
-from zoo.models.plan import cross_entropy
-from zoo.models.spdnet import adapt, check_units, layers_of, spdnet, spdnet_bn, u_spdnet
+from zoo.models.losses import cross_entropy
+from zoo.models.spd import plans as spd_plans
+from zoo.models.spd.networks import adapt, check_units, layers_of, spdnet, spdnet_bn, u_spdnet
 from zoo.training.stiefel import StiefelSGD, tangent
 
 EPSILON = 1e-3
@@ -31,7 +31,7 @@ def encoder(sizes=(7, 5, 4), scale=False):
 
 def plain_losses(network, x, unit=1.0):
     outputs = keras.tree.flatten(network(x))
-    losses = cross_entropy(x, LABELS, outputs[0])
+    losses = cross_entropy({"labels": LABELS}, {"scores": outputs[0]})
     if len(outputs) == 2:
         losses["reconstruction"] = ReconstructionLoss().call(x / unit, outputs[1])
     return losses
@@ -110,7 +110,12 @@ def test_the_shortcuts_give_the_plain_losses_and_steps(kind, sizes, decodes):
     assert len(twins) == len(plain.trainable_weights)
     unit = model.layers[0].unit.numpy()
     expected = losses_and_directions(lambda: plain_losses(plain, x, unit), twins)
-    actual = losses_and_directions(lambda: plan.losses(rows, LABELS, plan.network(rows)), weights)
+
+    def losses():
+        outputs = plan.network(rows) if decodes else {"scores": plan.network(rows)}
+        return plan.losses({"inputs": rows, "labels": LABELS}, outputs)
+
+    actual = losses_and_directions(losses, weights)
     assert actual[0].keys() == expected[0].keys()
     for fast, slow in zip(keras.tree.flatten(actual), keras.tree.flatten(expected), strict=True):
         np.testing.assert_allclose(fast, slow, rtol=1e-8, atol=1e-10)

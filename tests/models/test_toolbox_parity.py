@@ -11,7 +11,7 @@ from tensorflow.python.ops import stateless_random_ops
 from zoo.data.dataset import Dataset, Split
 from zoo.data.form import InputForm
 from zoo.layers.toolbox import SparsityPenalty, ZeroMask
-from zoo.models.toolbox import toolbox_nn
+from zoo.models.classic.toolbox import toolbox_nn
 from zoo.plots import smoothed_loss
 from zoo.recipes import RECIPES
 from zoo.training.devices import find_devices

@@ -4,9 +4,9 @@ import numpy as np
 from PIL import Image
 
 import zoo
-from zoo.data import hands
 from zoo.data.dataset import Dataset, Split
 from zoo.data.form import InputForm
+from zoo.data.hands import drawn as hands
 from zoo.data.hands.anatomy import random_hand
 from zoo.data.hands.render import draw_hand
 from zoo.recipes import find_recipe
@@ -30,11 +30,14 @@ def test_photos_of_one_hand_fine_tune_the_shipped_model(zoo_cli, tmp_path, monke
     trained = zoo_cli("train", "palm", "--data", "data", "--epochs", 1, *settings)
     assert trained.exit_code == 0, trained.stderr
     assert "Starting from" in trained.stderr
-    card = zoo.card("palm")
-    assert card.classes == ("gauche", "right_hand")
+    assert trained.stdout.endswith("zoo-predict runs/palm/1 FILE\n")
+    assert zoo.card("palm") == zoo.card("palm", pretrained=True)
+    assert zoo.evaluate("runs/palm/1").samples == 2
+    card = zoo.card("runs/palm/1")
+    assert card.classes == ("left_hand", "right_hand")
     assert "--mirrored" in card.caveat
-    for flags, label in (([], "right_hand"), (["--mirrored"], "gauche")):
-        lines = zoo_cli("predict", "palm", "new", "--json", *flags).stdout.splitlines()
+    for flags, label in (([], "right_hand"), (["--mirrored"], "left_hand")):
+        lines = zoo_cli("predict", "runs/palm/1", "new", "--json", *flags).stdout.splitlines()
         assert [json.loads(line)["label"] for line in lines] == [label] * 3
 
 
@@ -59,8 +62,9 @@ def test_small_grey_arrays_are_brought_to_the_palms_form_and_order():
     data = Dataset({"train": split}, ("0", "1"), InputForm("squeeze", (28, 28, 1)), "d", "d")
     recipe = find_recipe("palm").with_settings({"left": "1", "drawn": 7, "restaged": 2})
     data = recipe.prepare(data)
-    assert (data.classes, data.train.y.tolist(), data.form) == (("1", "0"), [1, 0], hands.FORM)
-    assert recipe.training_samples(data, 0).x.shape == (11, 96, 96, 4)
+    assert (data.classes, data.form) == (("left_hand", "right_hand"), hands.FORM)
+    assert data.train.y.tolist() == [1, 0]
+    assert recipe.training_samples(data, 0).x.shape == (11, 96, 96, 3)
 
 
 def test_palm_lenet_is_lenet_on_drawn_hands_and_says_so(zoo_cli, monkeypatch):

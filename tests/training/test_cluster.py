@@ -64,21 +64,25 @@ def test_two_workers_end_with_one_processs_weights(digits_npz):
         "mnist_cnn": digits,
         "spdnet": {"data": str(Path("spd.npz").resolve()), "epochs": 2},
     }
-    # In float32 this net magnifies rounding until it would hide a small fault in the statistics.
-    normalised = digits | {"batch_size": 201, "batch_norm": True}
+    # In float32 a batch norm magnifies rounding until it would hide a fault in its statistics.
     program = f"""
 import keras, zoo
+from keras import layers
 for name, job in {jobs}.items():
     zoo.train(name, out=name, **job)
-keras.config.set_floatx("float64")
+keras.utils.set_random_seed(0)
 keras.config.set_dtype_policy("float64")
-zoo.train("mnist_lenet", out="mnist_lenet", **{normalised})
+block = [layers.Conv2D(4, 5, 2, use_bias=False), layers.BatchNormalization(), layers.ReLU()]
+head = [layers.Flatten(), layers.Dense(10)]
+start = [keras.Input((28, 28, 1), dtype="float64"), layers.Rescaling(1 / 255)]
+model = keras.Sequential([*start, keras.Sequential(block), *head])
+zoo.train(model, out="nested", **{digits | {"batch_size": 201}})
 """
     with two_workers(sys.executable, "-c", program) as workers:
         subprocess.run([sys.executable, "-c", program], check=True)
         finish(workers)
     assert_same_weights("chief/mnist_cnn", "mnist_cnn", 1e-5)
-    assert_same_weights("chief/mnist_lenet", "mnist_lenet", 1e-9)
+    assert_same_weights("chief/nested", "nested", 1e-9)
     assert_same_weights("chief/spdnet", "spdnet", 1e-9)
     assert not any(Path("other").iterdir())
 

@@ -5,8 +5,8 @@ import tensorflow as tf
 
 import zoo
 from zoo.layers.spd import Orthonormal
-from zoo.training.fused_updates import fuse_updates
-from zoo.training.rewrites import compilable_form, fused_form
+from zoo.training.cpu.fused_updates import fuse_updates
+from zoo.training.cpu.rewrites import compilable_form, fused_form
 from zoo.training.stiefel import StiefelSGD
 
 

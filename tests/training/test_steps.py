@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 import zoo
-from zoo.models.classic import network_and_losses
+from zoo.models.head import network_and_losses
 from zoo.models.plan import Plan
 from zoo.training.devices import find_devices
 from zoo.training.steps import Stepper

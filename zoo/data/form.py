@@ -1,26 +1,49 @@
-"""How a file becomes one input of a model."""
+"""What one input of a model is, and what a method of making such inputs must offer."""
 
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Literal
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar
 
-Method = Literal["squeeze", "subject", "digit", "matrix", "signal", "descriptor"]
+if TYPE_CHECKING:
+    import numpy as np
 
 
 @dataclass(frozen=True)
 class InputForm:
-    """The shape of one input, and the method that brings a file to it.
+    """The shape of one input, and the name of the entry in `methods.METHODS` that makes it."""
 
-    squeeze:    a picture, resized to (H, W, C) whatever its proportions.
-    subject:    a picture, without plain margins, fitted into (H, W, C) with its proportions kept.
-    digit:      a picture of a handwritten digit, cleaned to look like MNIST's.
-    matrix:     an (n, n) SPD matrix, read from a `.npy` or `.mat` file.
-    signal:     a (channels, time) recording in such a file, whose covariance is the input.
-    descriptor: a picture of a digit, cleaned and summed up as an (n, n) covariance matrix.
-    """
-
-    method: Method
+    method: str
     shape: tuple[int, ...]
 
-    @property
-    def is_matrix(self) -> bool:
-        return self.method in ("matrix", "signal", "descriptor")
+
+class Method(ABC):
+    """How a file, or a value in memory, becomes one input of a given form."""
+
+    suffixes: ClassVar[Collection[str]]
+    """The files that are taken from a folder."""
+    reads_pictures: ClassVar[bool]
+    """Whether those files are pictures, which can be shown."""
+    gives_pixels: ClassVar[bool]
+    """Whether the inputs are (H, W, C) pixels, which can be mirrored and resized."""
+    noun: ClassVar[str]
+    """What to call the samples in a sentence, in the plural."""
+
+    @abstractmethod
+    def read(self, path: Path, form: InputForm) -> np.ndarray:
+        """The input that a file holds. Raises `ZooError` if it holds none."""
+
+    @abstractmethod
+    def convert(self, value: object, name: str, form: InputForm) -> np.ndarray:
+        """The input for one array or PIL image. `name` is what an error calls it."""
+
+    @abstractmethod
+    def is_stack(self, array: np.ndarray, form: InputForm) -> bool:
+        """Whether the array's first axis counts samples."""
+
+    @abstractmethod
+    def probes(self, count: int, form: InputForm) -> np.ndarray:
+        """Made-up inputs, always the same, on which a copy of a model is compared with it."""

@@ -1,47 +1,64 @@
-"""From files to a model's inputs, whichever form it takes."""
+"""From whatever is given for prediction to a model's inputs: files, folders, arrays and images."""
 
-from collections.abc import Iterator, Sequence
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+from PIL import Image
 
 from zoo.data.form import InputForm
-from zoo.errors import ZooError
+from zoo.data.methods import method_of
+from zoo.data.parallel import read_files
+from zoo.data.readers.layout import image_files
+from zoo.errors import UsageError, ZooError
 
 
-def input_files(inputs: Sequence[str | Path], form: InputForm) -> list[str]:
-    """`inputs`, with each folder replaced by the files in it. One without any stays, to fail."""
-    from zoo.data.layout import IMAGE_SUFFIXES, image_files
+class Input(NamedTuple):
+    """One thing to answer. `name` is its path, or its place among the inputs if it is no file."""
 
-    suffixes = {".npy", ".mat"} if form.method in ("matrix", "signal") else IMAGE_SUFFIXES
-    files: list[str] = []
-    for given in inputs:
-        found = image_files(Path(given), suffixes) if Path(given).is_dir() else []
-        files += map(str, found) if found else [str(given)]
-    return files
+    name: str
+    value: Path | np.ndarray | Image.Image
 
 
-def read_inputs(paths: list[str], form: InputForm) -> Iterator[np.ndarray | ZooError]:
-    """One input for each file, in order, or the reason why there is none."""
-    if not form.is_matrix and len(paths) > 1:
-        from zoo.data.folders import read_images
-
-        yield from read_images(paths, form)
-        return
-    for path in paths:
-        try:
-            yield read_input(Path(path), form)
-        except ZooError as error:
-            yield error
+def list_inputs(given: Iterable[object], form: InputForm) -> list[Input]:
+    """Each single input: folders, lists and stacks of arrays are opened up, in order."""
+    return [
+        Input(value, Path(value)) if isinstance(value, str) else Input(f"input {place}", value)
+        for place, value in enumerate(_flattened(given, form))
+    ]
 
 
-def read_input(path: Path, form: InputForm) -> np.ndarray:
-    if path.is_dir():
-        raise ZooError(f"{path} is a folder with no files that this model reads.")
-    if form.is_matrix:
-        from zoo.data.matrices import read_matrix
+def read_inputs(inputs: Sequence[Input], form: InputForm) -> Iterator[np.ndarray | ZooError]:
+    """Each input in `form`, in order, or the reason why it cannot be brought to it."""
+    for are_files, group in groupby(inputs, lambda one: isinstance(one.value, Path)):
+        if are_files:
+            yield from read_files([one.name for one in group], form)
+            continue
+        for name, value in group:
+            try:
+                yield method_of(form).convert(value, name, form)
+            except ZooError as error:
+                yield error
 
-        return read_matrix(path, form)
-    from zoo.data.images import read_image
 
-    return read_image(path, form)
+def _flattened(given: Iterable, form: InputForm) -> Iterator[str | np.ndarray | Image.Image]:
+    method = method_of(form)
+    for value in given:
+        if isinstance(value, str | os.PathLike):
+            # A folder with nothing to read stays in the list, so that it gets an error.
+            files = image_files(Path(value), method.suffixes) if Path(value).is_dir() else []
+            yield from map(str, files) if files else [os.fspath(value)]
+        elif isinstance(value, Image.Image):
+            yield value
+        elif hasattr(value, "__array__") and (array := np.asarray(value)).dtype.kind not in "OU":
+            yield from array if method.is_stack(array, form) else [array]
+        elif isinstance(value, Iterable):
+            yield from _flattened(value, form)
+        else:
+            raise UsageError(
+                f"A value of type {type(value).__name__} cannot be predicted. "
+                "Give paths, arrays, PIL images, or lists of them."
+            )

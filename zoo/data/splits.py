@@ -29,10 +29,10 @@ def hold_out(dataset: Dataset, seed: int) -> Dataset:
         _require_trained_classes(dataset)
         return dataset
     (samples,) = dataset.splits.values()
-    groups = _groups(samples)
+    groups = linked_samples(samples)
     held = np.isin(groups, _choose(groups, samples.y, np.random.default_rng(seed)))
     if not held.any():
-        kind = "different samples" if samples.people is None else "people"
+        kind = "different samples" if samples.groups is None else "people"
         raise ZooError(
             f"{dataset.source} is too small to hold any of it out: a class needs at least two "
             f"{kind}. Add more, or split it into train and val yourself."
@@ -45,9 +45,9 @@ def same_pictures(x: np.ndarray) -> np.ndarray:
     return _connected(len(x), _copies(x))
 
 
-def _groups(samples: Split) -> np.ndarray:
+def linked_samples(samples: Split) -> np.ndarray:
     """A number for each sample, shared by those that a person or a picture links."""
-    people = [] if samples.people is None else samples.people.tolist()
+    people = [] if samples.groups is None else samples.groups.tolist()
     return _connected(len(samples), _copies(samples.x) + _repeats(people))
 
 

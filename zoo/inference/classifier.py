@@ -1,119 +1,151 @@
-"""A trained model, ready to turn inputs into probabilities."""
+"""A trained model, opened once and ready to answer."""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from zoo.console import note
-from zoo.data.form import InputForm
-from zoo.errors import ZooError
-from zoo.inference.card import Card, read_card
-from zoo.inference.locate import find_model
-from zoo.inference.metrics import as_probabilities
-from zoo.inference.onnx import Scorer, cache, cached_scorer, checked_copy, onnx_scorer
-from zoo.inference.probes import probes
+from zoo.backend import keras_defaults
+from zoo.cards import Card
+from zoo.console import track
+from zoo.data.dataset import Split, batch_slices
+from zoo.data.inputs import Input, list_inputs, read_inputs
+from zoo.data.methods import method_of
+from zoo.errors import UsageError, ZooError
+from zoo.inference import onnx
+from zoo.inference.answers import Answers, Failure, Prediction
 from zoo.inference.saving import load
+from zoo.metrics import as_probabilities
 
 if TYPE_CHECKING:
     import keras
 
-_VALUES_PER_BATCH = 2**18
+_PROBES = 8
 
 
-@dataclass(frozen=True)
 class Classifier:
-    """A `.keras` file, its card, and the quickest way to run it.
+    """A model and its card. `zoo.open_model` makes one, of the subclass that its form needs.
 
-    new_copy: the ONNX graph that `scorer` runs, if that has just been made.
+    path:    its `.keras` file, if it has one.
+    network: the Keras model, if that is in memory already. Otherwise it is loaded only if needed.
     """
 
-    path: Path
-    card: Card
-    scorer: Scorer
-    new_copy: bytes | None = field(default=None, repr=False)
+    formats: ClassVar[tuple[str, ...]] = ("ONNX", "LiteRT", "SavedModel")
+    """What it can be exported to."""
 
-    @classmethod
-    def open(cls, model: str | Path, pretrained: bool = False) -> Classifier:
-        path = find_model(model, pretrained)
-        card = read_card(path)
-        if card is None:
-            network = load(path)
-            card = assumed_card(network, path)
-            return cls(path, card, keras_scorer(network, card))
-        note(f"Using {path}, trained on {card.trained_on}.")
-        if scorer := cached_scorer(path):
-            return cls(path, card, scorer)
-        classifier = cls.of(load(path), path, card)
-        classifier.cache_copy()
-        return classifier
+    def __init__(
+        self, card: Card, path: Path | None = None, network: keras.Model | None = None
+    ) -> None:
+        self.card, self.path, self._network = card, path, network
+        self.name = str(path or "The model")
 
-    @classmethod
-    def of(cls, network: keras.Model, path: Path, card: Card) -> Classifier:
-        """For a model in memory, which `path` holds or is about to."""
-        fits = network.input_shape[1:], network.output_shape[1:]
-        if fits != (card.form.shape, (len(card.classes),)):
-            raise ZooError(f"{path} is damaged: its card does not describe its network.")
-        scorer = keras_scorer(network, card)
-        if card.form.is_matrix:
-            return cls(path, card, scorer)
-        copy = checked_copy(network, scorer, probes(network, card.form))
-        return cls(path, card, onnx_scorer(copy) if copy else scorer, copy)
+    def __repr__(self) -> str:
+        return f"<{self.name}: {len(self.card.classes)} classes, trained on {self.card.trained_on}>"
 
-    def cache_copy(self) -> None:
-        if self.new_copy:
-            cache(self.path, self.new_copy)
+    def predict(self, *inputs: Any, mirrored: bool = False) -> Answers:
+        """An answer for each input, as from `zoo.predict`."""
+        return Answers(self.answers(inputs, mirrored))
+
+    def answers(self, given: Iterable[Any], mirrored: bool) -> Iterator[Prediction | Failure]:
+        """The answers in order, each batch as soon as it has been read."""
+        form = self.card.form
+        if mirrored and not method_of(form).gives_pixels:
+            raise UsageError(f"--mirrored is for image models, and {self.name} takes matrices.")
+        inputs = list_inputs(given, form)
+        reading = read_inputs(inputs, form)
+        for rows in batch_slices(len(inputs), form.shape):
+            batch = inputs[rows]
+            seen = [self._checked(x, mirrored) for x in islice(reading, len(batch))]
+            readable = [x for x in seen if not isinstance(x, ZooError)]
+            results = iter(self.probabilities(np.stack(readable)) if readable else [])
+            for one, x in zip(batch, seen, strict=True):
+                if isinstance(x, ZooError):
+                    yield Failure(one.name, str(x))
+                else:
+                    yield self.prediction(one, x, next(results))
+
+    def prediction(self, given: Input, seen: np.ndarray, probabilities: np.ndarray) -> Prediction:
+        order = np.argsort(-probabilities, kind="stable")
+        ranking = [(self.card.classes[index], float(probabilities[index])) for index in order]
+        label, confidence = ranking[0]
+        reason = None
+        if seen.min() == seen.max():  # Whatever a model that never met a blank input makes of it.
+            reason = "the input is blank"
+        elif confidence < self.card.unsure_below:
+            reason = "low confidence"
+        return Prediction(given.name, label, confidence, reason, ranking, seen, given.value)
 
     def probabilities(self, x: np.ndarray) -> np.ndarray:
         """(N, classes) probabilities of one batch of inputs in the card's form."""
-        scores = self.scorer(x)
+        scores = self._scorer(x)
         if scores.shape != (len(x), len(self.card.classes)) or not np.isfinite(scores).all():
-            raise ZooError(f"{self.path} does not give one finite score for each of its classes.")
+            raise ZooError(f"{self.name} does not give one finite score for each of its classes.")
         return as_probabilities(scores, self.card.scores)
 
+    def probabilities_of(self, samples: Split) -> np.ndarray:
+        """(N, classes) probabilities of a whole split."""
+        slices = list(batch_slices(len(samples), samples.shape))
+        batches = map(samples.inputs, track(slices, "Evaluating", len(slices)))
+        return np.concatenate([self.probabilities(self.check(x)) for x in batches])
 
-def batches(count: int, shape: tuple[int, ...]) -> Iterator[slice]:
-    """Slices that cut `count` inputs of `shape` into batches which need little memory."""
-    size = max(_VALUES_PER_BATCH // math.prod(shape), 8)
-    return (slice(start, start + size) for start in range(0, count, size))
+    def check(self, x: np.ndarray) -> np.ndarray:
+        """A batch as it is, or a `ZooError` if it has the right form and is still unusable."""
+        return x
 
+    def probes(self) -> np.ndarray:
+        """A made-up batch that the network responds to, on which copies of it are checked."""
+        x = method_of(self.card.form).probes(_PROBES, self.card.form)
+        return x.astype(self.network.inputs[0].dtype)
 
-def keras_scorer(network: keras.Model, card: Card) -> Scorer:
-    from keras import ops
+    @cached_property
+    def network(self) -> keras.Model:
+        network = load(Path(self.name)) if self._network is None else self._network
+        shapes = network.input_shape[1:], network.output_shape[1:]
+        if shapes != (self.card.form.shape, (len(self.card.classes),)):
+            raise ZooError(f"{self.name} is damaged: its card does not describe its network.")
+        return network
 
-    def score(x: np.ndarray) -> np.ndarray:
-        if card.form.is_matrix:
-            from zoo.models.spdnet import check_units
+    def keras_scores(self, x: np.ndarray) -> np.ndarray:
+        network = self.network
+        with keras_defaults():
+            from keras import ops
 
-            check_units(network, x)
-        x = x.reshape(-1, *network.input_shape[1:]).astype(network.inputs[0].dtype)
-        return ops.convert_to_numpy(network(ops.convert_to_tensor(x), training=False))
+            inputs = ops.convert_to_tensor(x.astype(network.inputs[0].dtype))
+            return ops.convert_to_numpy(network(inputs, training=False))
 
-    return score
+    def make_onnx_copy(self) -> onnx.Scorer | None:
+        """Cache an ONNX copy of the file, so that later processes need not import Keras."""
+        if not self.path or "ONNX" not in self.formats:
+            return None
+        network = self.network
+        import keras
 
+        if keras.backend.backend() != "tensorflow":  # Only its exporter is among our dependencies.
+            return None
+        graph = onnx.checked_copy(network, self.keras_scores, self.probes())
+        onnx.cache(self.path, graph)
+        return onnx.onnx_scorer(graph) if graph else None
 
-def assumed_card(network: keras.Model, path: Path) -> Card:
-    """What the network itself tells of a file without a card. Says so in a note."""
-    from zoo.models.head import score_kind
+    @cached_property
+    def _scorer(self) -> onnx.Scorer:
+        """The quickest way to run the network. One that is in memory already runs as it is."""
+        if self._network is not None or not self.path or "ONNX" not in self.formats:
+            return self.keras_scores
+        graph = onnx.cached_copy(self.path)
+        if graph is None:
+            return self.make_onnx_copy() or self.keras_scores
+        return onnx.onnx_scorer(graph) if graph else self.keras_scores
 
-    shape, output = getattr(network, "input_shape", None), getattr(network, "output_shape", None)
-    shape = shape[1:] if isinstance(shape, tuple) else (None,)
-    if None in shape or not isinstance(output, tuple) or len(output) != 2 or output[1] < 2:
-        raise ZooError(f"{path} is not a classifier with one input of fixed size and 2+ scores.")
-    if len(shape) == 1 and (side := math.isqrt(shape[0])) ** 2 == shape[0]:
-        shape = side, side
-    if any(type(layer).__module__.startswith("zoo.layers") for layer in network.layers):
-        form, inputs = InputForm("matrix", shape), "matrices"
-    elif len(shape) == 2 or shape[2:] in ((1,), (3,)):
-        form = InputForm("squeeze", (*shape, 1)[:3])
-        inputs = f"pictures squeezed to {shape[0]}x{shape[1]}, with pixels in 0..255"
-    else:
-        raise ZooError(f"{path} takes inputs of shape {shape}, which are not grey or RGB pictures.")
-    note(f"Using {path}, which has no card: assuming classes by index, and {inputs}.")
-    classes = tuple(str(index) for index in range(output[1]))
-    return Card(classes, form, score_kind(network), "unknown data")
+    def _checked(self, x: np.ndarray | ZooError, mirrored: bool) -> np.ndarray | ZooError:
+        """One input as the network will see it, or why it cannot be answered."""
+        if isinstance(x, ZooError):
+            return x
+        try:
+            return self.check((x[:, ::-1] if mirrored else x)[None])[0]
+        except ZooError as error:
+            return error

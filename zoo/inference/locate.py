@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from zoo.cards import Card, read_card
 from zoo.errors import UsageError, ZooError
-from zoo.inference.card import Card, read_card
 from zoo.recipes import RECIPES, find_recipe
 from zoo.runs import MODEL, newest_run
 
@@ -13,7 +13,8 @@ SHIPPED = Path(__file__).parents[1] / "pretrained"
 def find_model(model: str | Path, pretrained: bool = False) -> Path:
     """A file, the model of a run folder, or for a name its newest run or else shipped weights."""
     if isinstance(model, str) and model in RECIPES:
-        if not pretrained and (run := newest_run(model, finished=True)):
+        is_shipped = pretrained or RECIPES[model].pretrained
+        if not is_shipped and (run := newest_run(model, finished=True)):
             return run / MODEL
         if shipped := shipped_model(model):
             return shipped
@@ -40,5 +41,9 @@ def shipped_model(name: str) -> Path | None:
 
 
 def card(model: str | Path, *, pretrained: bool = False) -> Card | None:
-    """The card of a trained model: its classes, its input, its data and its measured errors."""
+    """The card of a trained model: its classes, its input, its data and its measured errors.
+
+    model:      a `.keras` file, a run folder, or a recipe's name.
+    pretrained: for a name, use the shipped weights even if there is a run of it.
+    """
     return read_card(find_model(model, pretrained))

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-import io
 import zipfile
 from collections.abc import Callable
-from contextlib import redirect_stdout, suppress
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from types import ModuleType
 from typing import TYPE_CHECKING
 
 import numpy as np
 from platformdirs import user_cache_path
 
-from zoo.files import file_hash, written_aside
+from zoo.backend import keras_defaults
+from zoo.console import note
+from zoo.files import atomic_write, file_hash
+from zoo.process import environment
 
 if TYPE_CHECKING:
     import keras
@@ -28,15 +31,22 @@ def to_onnx(model: keras.Model) -> bytes:
     import keras
 
     signature = [keras.InputSpec("float32", model.input_shape, name="pixels")]
-    with TemporaryDirectory() as folder, redirect_stdout(io.StringIO()):
+    with TemporaryDirectory() as folder, keras_defaults():
         path = Path(folder, "model.onnx")
         model.export(str(path), format="onnx", verbose=False, input_signature=signature)
         return path.read_bytes()
 
 
-def onnx_scorer(graph: bytes) -> Scorer:
-    import onnxruntime
+def start_onnxruntime() -> ModuleType:
+    """Import ONNX Runtime with its telemetry off. It would store a device id, and upload events."""
+    with environment(ORT_DISABLE_TELEMETRY="1"):
+        import onnxruntime
+    onnxruntime.disable_telemetry_events()  # All that can be done if it was imported before.
+    return onnxruntime
 
+
+def onnx_scorer(graph: bytes) -> Scorer:
+    onnxruntime = start_onnxruntime()
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 4
     # Idle threads would otherwise spin on the cores that are decoding the next photos.
@@ -46,25 +56,26 @@ def onnx_scorer(graph: bytes) -> Scorer:
     return lambda x: session.run(None, {name: x.astype(np.float32)})[0]
 
 
-def cached_scorer(path: Path) -> Scorer | None:
-    """The cached copy of a `.keras` file, unless it is missing or in any way unusable."""
+def cached_copy(path: Path) -> bytes | None:
+    """The cached graph of a `.keras` file: empty if none could be made, None if not yet tried."""
     entry = _entry(path)
     # The zip's checksum finds damage, and its member's name finds a copy of another model.
     with suppress(Exception), zipfile.ZipFile(entry) as archive:
         with suppress(OSError):
             entry.touch()  # The last used are kept, and most systems do not record each read.
-        return onnx_scorer(archive.read(entry.stem))
+        return archive.read(entry.stem)
     return None
 
 
-def checked_copy(model: keras.Model, reference: Scorer, probe: np.ndarray) -> bytes | None:
-    """`model` as an ONNX graph, if one can be made that agrees with `reference` on `probe`."""
+def checked_copy(model: keras.Model, reference: Scorer, probe: np.ndarray) -> bytes:
+    """`model` as an ONNX graph that agrees with `reference` on `probe`; empty if there is none."""
     try:
         graph = to_onnx(_with_exact_sigmoid(model))
         scores = onnx_scorer(graph)(probe)
         np.testing.assert_allclose(scores, reference(probe), rtol=1e-3, atol=1e-4)
-    except Exception:  # Whatever keeps a model from converting costs only speed.
-        return None
+    except Exception as error:  # Whatever keeps a model from converting costs only speed.
+        note(f"This model has no ONNX copy ({type(error).__name__}), so it starts more slowly.")
+        return b""
     return graph
 
 
@@ -73,7 +84,7 @@ def cache(path: Path, graph: bytes) -> None:
     entry = _entry(path)
     with suppress(OSError):
         entry.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-        with written_aside(entry) as aside, zipfile.ZipFile(aside, "w") as archive:
+        with atomic_write(entry) as partial, zipfile.ZipFile(partial, "w") as archive:
             archive.writestr(entry.stem, graph)
         copies = sorted(entry.parent.glob("*.zip"), key=lambda copy: copy.stat().st_mtime_ns)
         for unused in copies[:-_CACHED_COPIES]:

@@ -1,71 +1,35 @@
-"""Answers for files."""
+"""`zoo.predict`: answers for files, arrays and images."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from __future__ import annotations
+
+from collections.abc import Iterable
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from zoo.data.inputs import input_files, read_inputs
-from zoo.errors import UsageError, ZooError
+from zoo.inference.answers import Answers, Failure, Prediction
 from zoo.inference.classifier import Classifier
+from zoo.inference.opening import open_model
 
-
-@dataclass(frozen=True)
-class Prediction:
-    """The answer for one file. `label` is the likeliest class, even when `unsure`.
-
-    ranking: every class with its probability, the likeliest first.
-    seen:    the input that the model was given.
-    """
-
-    input: str
-    label: str
-    confidence: float
-    unsure: bool
-    ranking: list[tuple[str, float]] = field(repr=False)
-    seen: np.ndarray = field(repr=False, compare=False)
-
-
-@dataclass(frozen=True)
-class Failure:
-    """A file that got no answer, and why."""
-
-    input: str
-    error: str
+if TYPE_CHECKING:
+    import keras
 
 
 def predict(
-    model: str | Path, *inputs: str | Path, mirrored: bool = False, pretrained: bool = False
-) -> list[Prediction | Failure]:
-    """An answer for each file, and for each file in each folder, in order.
+    model: str | Path | Classifier | keras.Model,
+    *inputs: Any,
+    mirrored: bool = False,
+    pretrained: bool = False,
+    stream: bool = False,
+) -> Iterable[Prediction | Failure]:
+    """A list with an answer for each input, in order. One that cannot be read gets a `Failure`.
 
-    `mirrored` says that the photos are mirror images, as many selfies are.
+    model:      a `.keras` file, a run folder, a recipe's name, or the result of `zoo.open_model`
+                or `zoo.load`.
+    inputs:     paths of files or folders, PIL images, arrays, stacks of arrays, or lists of any of
+                these. A picture is (H, W) or (H, W, C), and is treated as a file of it would be.
+    mirrored:   the photos are mirror images, as many selfies are.
+    pretrained: for a name, use the shipped weights even if there is a run of it.
+    stream:     give an iterator in place of the list, so that the answers need not all be kept.
     """
-    return list(answers(Classifier.open(model, pretrained), inputs, mirrored))
-
-
-def answers(
-    classifier: Classifier, inputs: Sequence[str | Path], mirrored: bool = False
-) -> Iterator[Prediction | Failure]:
-    form = classifier.card.form
-    if mirrored and form.is_matrix:
-        raise UsageError(f"--mirrored is for image models, and {classifier.path} takes matrices.")
-    paths = input_files(inputs, form)
-    for path, seen in zip(paths, read_inputs(paths, form), strict=True):
-        try:
-            if isinstance(seen, ZooError):
-                raise seen
-            yield _answer(classifier, path, seen[:, ::-1] if mirrored else seen)
-        except ZooError as error:
-            yield Failure(path, str(error))
-
-
-def _answer(classifier: Classifier, path: str, seen: np.ndarray) -> Prediction:
-    (probabilities,) = classifier.probabilities(seen[None])
-    order = np.argsort(-probabilities, kind="stable")
-    ranking = [(classifier.card.classes[index], float(probabilities[index])) for index in order]
-    label, confidence = ranking[0]
-    # A blank input shows nothing, whatever a model that never met one makes of it.
-    unsure = confidence < classifier.card.unsure_below or seen.min() == seen.max()
-    return Prediction(path, label, confidence, bool(unsure), ranking, seen)
+    answers = open_model(model, pretrained=pretrained).answers(inputs, mirrored)
+    return answers if stream else Answers(answers)

@@ -5,14 +5,17 @@ from __future__ import annotations
 import hashlib
 from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
-from zoo.backend import start_keras
+from zoo.backend import keras_defaults
+from zoo.cards import FORMAT_VERSION, Card, add_card, read_card
+from zoo.data.sources import BUNDLED
 from zoo.errors import UsageError, ZooError
-from zoo.files import written_aside
-from zoo.inference.card import Card, add_card, read_card
+from zoo.files import atomic_write
 from zoo.inference.locate import find_model
+from zoo.inference.portable import write_portable
 
 if TYPE_CHECKING:
     import keras
@@ -22,15 +25,57 @@ _loaded: WeakKeyDictionary[keras.Model, tuple[Card, bytes]] = WeakKeyDictionary(
 
 
 def load(model: str | Path, *, pretrained: bool = False) -> keras.Model:
-    """The Keras model in a `.keras` file or a run folder, or the newest trained one of a name."""
+    """A trained model as a `keras.Model`. No code in the file is run.
+
+    model:      a `.keras` file, a run folder, or a recipe's name.
+    pretrained: for a name, use the shipped weights even if there is a run of it.
+    """
     path = find_model(model, pretrained)
     card = read_card(path)
-    start_keras()
+    with keras_defaults():
+        loaded = _load(path)
+    if card:
+        _loaded[loaded] = card, _weights_hash(loaded)
+    return loaded
+
+
+def card_of(model: keras.Model) -> Card | None:
+    """The card that `load` found beside a model, without its errors if the weights have changed."""
+    if model not in _loaded:
+        return None
+    card, weights = _loaded[model]
+    return card if weights == _weights_hash(model) else replace(card, measured=None)
+
+
+def save(model: keras.Model, path: str | Path, card: Card | None = None) -> None:
+    """Write `model` with `card`, or else with the card that `load` found beside it.
+
+    model: any Keras model.
+    path:  the `.keras` file to write. One that exists is replaced.
+    card:  what to say of the model. The one from `load` loses its measured errors if the weights
+           have changed since.
+    """
+    path = Path(path)
+    if path.suffix != ".keras":
+        raise UsageError(f"{path} should end in .keras.")
+    card = card or card_of(model)
+    with atomic_write(path) as partial, TemporaryDirectory() as folder:
+        model.save(plain := Path(folder, "model.keras"))
+        write_portable(plain, partial)
+        if card:
+            data = card.data if card.data in BUNDLED else None  # A path names its user.
+            version = max(card.format_version, FORMAT_VERSION)
+            card = replace(card, parameters=model.count_params(), data=data, format_version=version)
+            add_card(partial, card)
+
+
+def _load(path: Path) -> keras.Model:
     import keras
 
     try:
-        # As an absolute path, because Keras would download a name that looks like an address.
-        loaded = keras.saving.load_model(path.absolute(), compile=False, safe_mode=True)
+        with TemporaryDirectory() as folder:
+            write_portable(path, copy := Path(folder, "model.keras"))
+            return keras.saving.load_model(copy, compile=False, safe_mode=True)
     except Exception as error:  # Keras lets through whatever its parsers and layers raise.
         if "lambda" in str(error).lower():
             raise ZooError(
@@ -39,27 +84,6 @@ def load(model: str | Path, *, pretrained: bool = False) -> keras.Model:
             ) from error
         cause = str(error).partition("\n")[0].partition(". ")[0][:200]
         raise ZooError(f"{path} is damaged or has layers that are not known ({cause}).") from error
-    if card:
-        _loaded[loaded] = card, _weights_hash(loaded)
-    return loaded
-
-
-def save(model: keras.Model, path: str | Path, card: Card | None = None) -> None:
-    """Write `model` with `card`, or else with the card that `load` found beside it.
-
-    That card loses its measured errors if the weights have changed since.
-    """
-    path = Path(path)
-    if path.suffix != ".keras":
-        raise UsageError(f"{path} should end in .keras.")
-    if card is None and model in _loaded:
-        card, weights = _loaded[model]
-        if weights != _weights_hash(model):
-            card = replace(card, measured=None)
-    with written_aside(path) as aside:
-        model.save(aside)
-        if card:
-            add_card(aside, replace(card, parameters=model.count_params()))
 
 
 def _weights_hash(model: keras.Model) -> bytes:

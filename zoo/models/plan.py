@@ -8,27 +8,47 @@ import keras
 import numpy as np
 from keras import ops
 
+from zoo.data.dataset import NO_CLASS
+from zoo.metrics import has_top5, label_ranks
+
 Tensor = Any
 """A tensor of whichever back end Keras runs on."""
 
-Losses = Callable[[Tensor, Tensor, Tensor], dict[str, Tensor]]
-Augment = Callable[[Tensor, Tensor, keras.random.SeedGenerator], tuple[Tensor, Tensor]]
+Tensors = dict[str, Tensor]
+"""A batch, with "inputs", "labels" and any further targets; or a network's named outputs."""
+
+Losses = Callable[[Tensors, Tensors], Tensors]
+Metrics = Callable[[Tensors, Tensors], dict[str, tuple[Tensor, Tensor]]]
+Augment = Callable[[Tensors, keras.random.SeedGenerator], Tensors]
+
+
+def error_rates(batch: Tensors, outputs: Tensors) -> dict[str, tuple[Tensor, Tensor]]:
+    """The top-1 error of the output "scores", and its top-5 error if that means anything."""
+    scores, labels = outputs["scores"], batch["labels"]
+    ranks, is_labelled = label_ranks(scores, labels, ops), labels != NO_CLASS
+    tops = (1, 5) if has_top5(scores.shape[-1]) else (1,)
+    return {f"top{k}_error": (ranks >= k, is_labelled) for k in tops}
 
 
 @dataclass(frozen=True)
 class Plan:
     """How one model is trained.
 
-    network:  what each step runs, on the variables of the model that gets saved. It may stop at
-              the logits, or add layers and outputs that only training needs. Its first output
-              ranks the classes. Its `losses` (regularisers) are minimised but not reported.
-    losses:   (inputs, labels, outputs) -> named (N,) losses. Their sum is the objective.
-    decay:    each variable in `decayed` adds this multiple of itself to its gradient, inside any
-              momentum. It is not reported either.
-    augment:  (inputs, labels, seed) -> (inputs, labels), applied to each training batch inside
-              the graph. Inputs come as floats; `seed` is for `keras.random`.
-    features: applied once to each split's samples, if `network` starts after a part of the
-              model that training does not change.
+    network:   what each step runs, on the variables of the model that gets saved. It may stop at
+               the logits, or add layers and outputs that only training needs. It gives a dict of
+               named outputs, or one tensor, which is then called "scores". Its own `losses`
+               (regularisers) are minimised but not reported.
+    losses:    (batch, outputs) -> named (N,) losses. Their sum is the objective.
+    optimizer: a Keras optimiser that has not been built yet.
+    decay:     each variable in `decayed` adds this multiple of itself to its gradient, inside any
+               momentum. It is not reported either.
+    augment:   (batch, seed) -> batch, applied to each training batch inside the graph. The
+               network's inputs come as floats, and `seed` is for `keras.random`.
+    features:  applied once to each sample, a batch at a time, if `network` starts after a part of
+               the model that training does not change.
+    inputs:    the entries of a batch that `network` takes, in order.
+    metrics:   (batch, outputs) -> the figures to report. Each is (N,) values, and an (N,) mask of
+               the samples that their mean is taken over.
     """
 
     network: keras.Model
@@ -38,19 +58,14 @@ class Plan:
     decayed: Sequence[keras.Variable] = ()
     augment: Augment | None = None
     features: Callable[[np.ndarray], np.ndarray] | None = None
+    inputs: tuple[str, ...] = ("inputs",)
+    metrics: Metrics = error_rates
 
 
-def half_squared_error(inputs: Tensor, labels: Tensor, scores: Tensor) -> dict[str, Tensor]:
-    """Half the squared distance from the one-hot target, summed over classes."""
-    targets = ops.one_hot(labels, scores.shape[-1], dtype=scores.dtype)
-    return {"squared_error": ops.sum(ops.square(scores - targets), axis=-1) / 2}
-
-
-def cross_entropy(
-    inputs: Tensor, labels: Tensor, logits: Tensor, smoothing: float = 0.0
-) -> dict[str, Tensor]:
-    """Unclipped cross-entropy of (N, classes) logits, with optional label smoothing."""
-    classes = logits.shape[-1]
-    targets = ops.one_hot(labels, classes, dtype=logits.dtype)
-    targets = targets * (1 - smoothing) + smoothing / classes
-    return {"cross_entropy": -ops.sum(targets * ops.log_softmax(logits), axis=-1)}
+def warmup_cosine(
+    first: float, peak: float, warmup: int, steps: int
+) -> keras.optimizers.schedules.LearningRateSchedule:
+    """A rate that rises from `first` to `peak` in `warmup` steps, and is at 0 after `steps`."""
+    return keras.optimizers.schedules.CosineDecay(
+        first, steps - warmup, warmup_target=peak, warmup_steps=warmup
+    )

@@ -1,5 +1,6 @@
 """The registry: one recipe for each model that `zoo-train` knows. Imports no Keras."""
 
+from zoo.cards import Card
 from zoo.errors import unknown
 from zoo.recipes.base import Recipe
 from zoo.recipes.fast import MnistFast
@@ -7,23 +8,35 @@ from zoo.recipes.mnist import MnistCnn, MnistLenet, MnistNn
 from zoo.recipes.palm import Palm, PalmLenet
 from zoo.recipes.spd import Spdnet, SpdnetBn, USpdnet
 
-RECIPES: dict[str, Recipe] = {
-    recipe.name: recipe
-    for recipe in (
-        MnistCnn(),
-        MnistNn(),
-        MnistLenet(),
-        MnistFast(),
-        Palm(),
-        PalmLenet(),
-        Spdnet(),
-        USpdnet(),
-        SpdnetBn(),
-    )
-}
+RECIPES: dict[str, Recipe] = {}
+
+
+def register(recipe: type[Recipe]) -> type[Recipe]:
+    """Make a recipe known by its name, with its default settings. Also a class decorator."""
+    RECIPES[recipe.name] = recipe()  # type: ignore[call-arg]
+    return recipe
+
+
+register(MnistCnn)
+register(MnistNn)
+register(MnistLenet)
+register(MnistFast)
+register(Palm)
+register(PalmLenet)
+register(Spdnet)
+register(USpdnet)
+register(SpdnetBn)
 
 
 def find_recipe(name: str) -> Recipe:
     if name not in RECIPES:
         raise unknown("model", name, RECIPES)
     return RECIPES[name]
+
+
+def recipe_of(card: Card) -> Recipe | None:
+    """The recipe that made a model, with those of its settings that this release still has."""
+    if not (recipe := RECIPES.get(card.recipe or "")):
+        return None
+    known = card.settings.keys() & recipe.settings().keys()
+    return recipe.with_settings({key: card.settings[key] for key in known})

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
@@ -16,14 +17,16 @@ from zoo.errors import UsageError, unknown
 if TYPE_CHECKING:
     import keras
 
+    from zoo.cards import Card
     from zoo.data.dataset import Dataset, Split
-    from zoo.inference.card import Card
     from zoo.models.plan import Plan
 
 Count = Annotated[int, Meta(ge=1)]
 Positive = Annotated[float, Meta(gt=0, le=1e30)]
 NonNegative = Annotated[float, Meta(ge=0, le=1e30)]
 Fraction = Annotated[float, Meta(ge=0, lt=1)]
+
+_MOST_EPOCHS = 1000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,21 +37,29 @@ class Recipe(ABC):
     """
 
     name: ClassVar[str]
-    summary: ClassVar[str]
-    source: ClassVar[str]
+    """What `zoo-train` calls it, and the folder under ./runs that its runs go to."""
+    summary: ClassVar[str] = ""
+    source: ClassVar[str] = ""
+    """The paper or code that it follows."""
     default_data: ClassVar[str] = "mnist"
     bundled_settings: ClassVar[Mapping[str, object]] = {}
     """Defaults that differ when the run is on `default_data`."""
+    version_1_settings: ClassVar[Mapping[str, object]] = {}
+    """For settings that runs of format version 1 do not name, the values that they trained with."""
     network_settings: ClassVar[tuple[str, ...]] = ()
     """The settings that `build` reads. With `--init`, they are those of the starting model."""
-    kin: ClassVar[tuple[str, ...]] = ()
+    compatible: ClassVar[tuple[str, ...]] = ()
     """Other recipes whose models `plan` can train, and so `--init` can name."""
-    fine_tunes: ClassVar[bool] = False
-    """Whether a run with `--data` starts from the shipped weights."""
+    pretrained: ClassVar[bool] = False
+    """Whether the name always means the shipped weights, from which a run on `--data` starts."""
     schedule_spans_run: ClassVar[bool] = False
     """Whether the rate depends on the total of epochs, which `--resume` then cannot change."""
     even_batches: ClassVar[bool] = False
     """Whether batches shrink to one size. Otherwise a short last one takes a whole, noisy step."""
+    min_steps: ClassVar[int] = 0
+    """The steps that it needs to learn. Small data gets more epochs by default, to reach them."""
+    if_underfitting: ClassVar[str] = "Check the labels, and try more --epochs."
+    """The advice for a run that does not even fit its training samples."""
 
     epochs: Count
     batch_size: Count
@@ -62,6 +73,11 @@ class Recipe(ABC):
     def prepare(self, data: Dataset) -> Dataset:
         """The data as this model learns from it. Splits have been made by now."""
         return data
+
+    def defaults_for(self, data: Dataset) -> dict[str, Any]:
+        """Settings that follow from the data. The user's own choices outrank them."""
+        steps = math.ceil(len(data.train) / self.batch_size)
+        return {"epochs": max(self.epochs, min(math.ceil(self.min_steps / steps), _MOST_EPOCHS))}
 
     def align(self, data: Dataset, classes: Sequence[str]) -> Dataset:
         """The data as a trained model with these classes is scored on it."""
@@ -101,8 +117,21 @@ class Recipe(ABC):
         for key, value in changes.items():
             if key not in self.settings():
                 raise unknown(f"{self.name} setting", key, self.settings())
+            plain = value.item() if hasattr(value, "item") else value  # NumPy's scalars.
             try:
-                checked[key] = msgspec.convert(value, types[key], strict=False)
+                checked[key] = msgspec.convert(plain, types[key], strict=False)
             except msgspec.ValidationError as error:
                 raise UsageError(f"{key}={value} is not a valid setting: {error}.") from error
         return replace(self, **checked)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Balanced(Recipe):
+    """A recipe that learns rare classes too. With `balance`, each epoch repeats their samples."""
+
+    version_1_settings: ClassVar[Mapping[str, object]] = {"balance": False}
+
+    balance: bool = True
+
+    def training_samples(self, data: Dataset, seed: int) -> Split:
+        return data.train.balanced() if self.balance else data.train

@@ -7,7 +7,7 @@ from functools import partial
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Literal
 
-from zoo.recipes.base import Count, Fraction, Positive
+from zoo.recipes.base import Balanced, Count, Fraction, Positive
 from zoo.recipes.mnist import ImageRecipe
 
 if TYPE_CHECKING:
@@ -18,7 +18,9 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, kw_only=True)
-class MnistFast(ImageRecipe):
+class MnistFast(Balanced, ImageRecipe):
+    """`zoo-train mnist_fast` gets 99% of MNIST's test digits right after one epoch."""
+
     name = "mnist_fast"
     summary = "Our CNN: 99% in seconds"
     source = "this project; the one-cycle schedule is from L. N. Smith and N. Topin, 2017"
@@ -36,24 +38,22 @@ class MnistFast(ImageRecipe):
     smoothing: Fraction = 0.1
 
     def build(self, data: Dataset) -> keras.Model:
-        from zoo.models.fast import fast_cnn
+        from zoo.models.classic.fast import fast_cnn
 
         return fast_cnn(data.form.shape, len(data.classes), self.net)
 
     def plan(self, model: keras.Model, data: Dataset, steps_per_epoch: int) -> Plan:
         import keras
 
-        from zoo.models.classic import network_and_losses
-        from zoo.models.fast import distort
-        from zoo.models.plan import Plan, cross_entropy
+        from zoo.models.classic.fast import distort
+        from zoo.models.head import network_and_losses
+        from zoo.models.losses import cross_entropy
+        from zoo.models.plan import Plan, warmup_cosine
 
         network, losses = network_and_losses(model)
         if losses is cross_entropy:
             losses = partial(cross_entropy, smoothing=self.smoothing)
         steps = self.epochs * steps_per_epoch
-        rising = steps // 5
-        rate = keras.optimizers.schedules.CosineDecay(
-            self.lr / 25, steps - rising, warmup_target=self.lr, warmup_steps=rising
-        )
+        rate = warmup_cosine(self.lr / 25, self.lr, steps // 5, steps)
         optimizer = keras.optimizers.Adam(rate, beta_1=0.7, beta_2=0.9)
         return Plan(network, losses, optimizer, augment=distort if self.augment else None)

@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Annotated, ClassVar
 
 from msgspec import Meta
 
 from zoo.data.form import InputForm
+from zoo.errors import ZooError
 from zoo.recipes.base import Count, Positive, Recipe
 from zoo.recipes.mnist import MnistLenet
 
 if TYPE_CHECKING:
     import keras
 
+    from zoo.cards import Card
     from zoo.data.dataset import Dataset, Split
-    from zoo.inference.card import Card
     from zoo.models.plan import Plan
 
 # A picture takes 27 kB of memory.
@@ -26,7 +28,7 @@ CAVEAT = (
     "The answer is the person's own hand, if its palm faces the camera. The back of a hand reads "
     "as the other hand, and so does a mirrored selfie unless you give --mirrored."
 )
-# Second words of seeds, which keep these pictures apart from each other and from `drawn-hands`.
+# Each joins the run's seed, so that these pictures differ from each other and from `drawn-hands`.
 _DRAWN, _RESTAGED, _CALIBRATION = 1, 2, 3
 _CALIBRATION_SAMPLES = 700
 
@@ -45,7 +47,7 @@ class Palm(Recipe):
     source = "this project"
     default_data = "drawn-hands"
     bundled_settings: ClassVar = {"epochs": 6, "lr": 0.003, "drawn": 16_000, "restaged": 0}
-    fine_tunes = True
+    pretrained = True
     schedule_spans_run = True
     even_batches = True
 
@@ -58,41 +60,35 @@ class Palm(Recipe):
 
     @property
     def form(self) -> InputForm:
-        from zoo.data.hands import FORM
+        from zoo.data.hands.drawn import FORM
 
         return FORM
 
     def prepare(self, data: Dataset) -> Dataset:
         """Classes in the order (left, right). Photos of one hand are joined by their mirrors."""
-        from zoo.data.hands.photos import with_mirrors
-        from zoo.data.hands.sides import left_and_right
-        from zoo.data.images import conform
+        from zoo.data.hands.photos import with_mirrors, with_parts
+        from zoo.data.hands.sides import CLASSES, hand_names
+        from zoo.data.images.conform import conform
 
-        data = data.relabelled(left_and_right(data.classes, self.left, data.source))
+        data = replace(data, classes=hand_names(data.classes, self.left, data.source))
+        data = data.relabelled(CLASSES)
         data = replace(conform(data, self.form), form=self.form)
         if len(set(data.train.y.tolist())) == 1:
             data = replace(data, splits=data.splits | {"train": with_mirrors(data.train)})
-        return data
+        return replace(data, splits={name: with_parts(part) for name, part in data.splits.items()})
 
     def align(self, data: Dataset, classes: Sequence[str]) -> Dataset:
-        """Classes are matched by name, or else by the side that their names say."""
-        from zoo.data.hands.sides import side_of
+        from zoo.data.hands.sides import by_side
 
-        if not set(data.classes) <= set(classes):
-            sides = {name: side_of(name) for name in data.classes}
-            names = tuple(name if side is None else classes[side] for name, side in sides.items())
-            data = replace(data, classes=names)
-        return data.relabelled(classes)
+        return by_side(data, classes, self.left)
 
     def training_samples(self, data: Dataset, seed: int) -> Split:
-        from zoo.data.hands import draw
-        from zoo.data.hands.photos import joined, restage
+        from zoo.data.dataset import joined
+        from zoo.data.hands.drawn import draw
+        from zoo.data.hands.photos import restage
 
-        return joined(
-            data.train,
-            draw(self.drawn, (seed, _DRAWN)),
-            restage(data.train, self.restaged, (seed, _RESTAGED)),
-        )
+        restaged = restage(data.train, self.restaged, (seed, _RESTAGED))
+        return joined([data.train, draw(self.drawn, (seed, _DRAWN)), restaged])
 
     def start_from(
         self, trained: keras.Model, classes: Sequence[str], data: Dataset
@@ -100,25 +96,25 @@ class Palm(Recipe):
         return trained  # Its outputs are left and right, whatever they are called.
 
     def build(self, data: Dataset) -> keras.Model:
-        from zoo.models.palm import palm_cnn
+        from zoo.models.palm.network import palm_cnn
 
         return palm_cnn(data.form.shape)
 
     def plan(self, model: keras.Model, data: Dataset, steps_per_epoch: int) -> Plan:
-        from zoo.models.palm import plan_palm
+        from zoo.models.palm.plan import plan_palm
 
         return plan_palm(model, self.lr, self.epochs * steps_per_epoch)
 
     def finish(self, model: keras.Model, data: Dataset, card: Card) -> Card:
         """Calibrates on new drawn pictures and on "val". A "test" split is left untouched."""
-        from zoo.data.hands import draw
-        from zoo.data.hands.photos import joined
-        from zoo.models.palm import calibrate
+        from zoo.data.dataset import joined
+        from zoo.data.hands.drawn import draw
+        from zoo.models.palm.network import calibrate
 
         parts = [draw(_CALIBRATION_SAMPLES, (card.seed, _CALIBRATION))]
         if val := data.splits.get("val"):
             parts.append(val.take(slice(None, None, 1 + len(val) // _CALIBRATION_SAMPLES)))
-        calibrate(model, joined(*parts))
+        calibrate(model, joined(parts))
         return replace(card, scores="softmax", unsure_below=0.75, caveat=CAVEAT)
 
 
@@ -131,9 +127,17 @@ class PalmLenet(MnistLenet):
     def prepare(self, data: Dataset) -> Dataset:
         """Without the pictures that show no hand, for which LeNet has no answer."""
         from zoo.data.dataset import NO_CLASS
+        from zoo.data.hands.sides import hand_names
 
+        with suppress(ZooError):  # As in the original, classes may also be mere numbers.
+            data = replace(data, classes=hand_names(data.classes, "", data.source))
         splits = {name: split.take(split.y != NO_CLASS) for name, split in data.splits.items()}
         return replace(data, splits=splits)
+
+    def align(self, data: Dataset, classes: Sequence[str]) -> Dataset:
+        from zoo.data.hands.sides import by_side
+
+        return by_side(data, classes)
 
     def finish(self, model: keras.Model, data: Dataset, card: Card) -> Card:
         return replace(card, caveat=CAVEAT)

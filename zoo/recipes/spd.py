@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from zoo.data.form import InputForm
 from zoo.errors import UsageError, ZooError
-from zoo.recipes.base import Count, Fraction, NonNegative, Positive, Recipe
+from zoo.recipes.base import Balanced, Count, Fraction, NonNegative, Positive, Recipe
 
 if TYPE_CHECKING:
     import keras
@@ -31,7 +31,7 @@ class MatrixRecipe(Recipe):
 
     @property
     def form(self) -> InputForm:
-        from zoo.data.matrices import DESCRIPTOR
+        from zoo.data.spd.descriptors import DESCRIPTOR
 
         return DESCRIPTOR
 
@@ -66,7 +66,7 @@ class Spdnet(MatrixRecipe):
     summary = "SPDNet, for covariance matrices"
     source = "Z. Huang and L. Van Gool, AAAI 2017: A Riemannian network for SPD matrix learning"
     bundled_settings: ClassVar[dict[str, Any]] = {"epochs": 15}
-    kin = ("spdnet", "u_spdnet")
+    compatible = ("spdnet", "u_spdnet")
 
     epochs: Count = 500
     batch_size: Count = 30
@@ -74,7 +74,7 @@ class Spdnet(MatrixRecipe):
     epsilon: Positive = 1e-4
 
     def build(self, data: Dataset) -> keras.Model:
-        from zoo.models.spdnet import adapt, spdnet
+        from zoo.models.spd.networks import adapt, spdnet
 
         size = data.form.shape[0]
         model = spdnet(size, len(data.classes), self.bimap_sizes(size), self.epsilon, self.scale)
@@ -82,9 +82,11 @@ class Spdnet(MatrixRecipe):
         return model
 
     def plan(self, model: keras.Model, data: Dataset, steps_per_epoch: int) -> Plan:
-        from zoo.models.spd_plans import spdnet_plan
+        from zoo.models.spd.networks import check_units
+        from zoo.models.spd.plans import spdnet_plan
         from zoo.training.stiefel import StiefelSGD
 
+        check_units(model, data.train.x)
         return spdnet_plan(model, StiefelSGD(self.lr))
 
 
@@ -100,15 +102,17 @@ class USpdnet(Spdnet):
     reconstruction: NonNegative = 0.01
 
     def plan(self, model: keras.Model, data: Dataset, steps_per_epoch: int) -> Plan:
-        from zoo.models.spd_plans import USpdnetRate, u_spdnet_plan
+        from zoo.models.spd.networks import check_units
+        from zoo.models.spd.plans import USpdnetRate, u_spdnet_plan
         from zoo.training.stiefel import StiefelSGD
 
+        check_units(model, data.train.x)
         optimizer = StiefelSGD(USpdnetRate(self.lr, steps_per_epoch))
         return u_spdnet_plan(model, optimizer, self.reconstruction)
 
 
 @dataclass(frozen=True, kw_only=True)
-class SpdnetBn(MatrixRecipe):
+class SpdnetBn(Balanced, MatrixRecipe):
     name = "spdnet_bn"
     summary = "Our most accurate SPD network"
     source = "this project, after D. Brooks et al., NeurIPS 2019"
@@ -129,7 +133,7 @@ class SpdnetBn(MatrixRecipe):
         return [100] if size > 100 else []
 
     def build(self, data: Dataset) -> keras.Model:
-        from zoo.models.spdnet import adapt, spdnet_bn
+        from zoo.models.spd.networks import adapt, spdnet_bn
         from zoo.models.specs import parse_hidden
 
         size, classes, hidden = data.form.shape[0], len(data.classes), parse_hidden(self.hidden)
@@ -139,7 +143,9 @@ class SpdnetBn(MatrixRecipe):
         return model
 
     def plan(self, model: keras.Model, data: Dataset, steps_per_epoch: int) -> Plan:
-        from zoo.models.spd_plans import spdnet_bn_plan
+        from zoo.models.spd.networks import check_units
+        from zoo.models.spd.plans import spdnet_bn_plan
 
+        check_units(model, data.train.x)
         steps = self.epochs * steps_per_epoch
         return spdnet_bn_plan(model, self.lr, steps, self.noise, self.weight_decay)

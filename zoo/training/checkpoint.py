@@ -8,6 +8,7 @@ import msgspec
 import numpy as np
 
 from zoo.errors import ZooError
+from zoo.training.steps import EpochSums
 
 
 @dataclass
@@ -17,6 +18,21 @@ class History:
     epochs: list[dict[str, float]] = field(default_factory=list)
     steps: np.ndarray = field(default_factory=lambda: np.zeros(0))
     train_seconds: float = 0.0
+
+    def add_epoch(self, train: EpochSums, val: EpochSums | None, seconds: float) -> None:
+        figures = {
+            f"{split}_{name}": value
+            for split, sums in (("train", train), ("val", val))
+            for name, value in (sums.figures() if sums else {}).items()
+        }
+        self.epochs.append(figures | {"seconds": seconds})
+        self.steps = np.concatenate([self.steps, train.batch_objectives()])
+
+    def correct_last_errors(self, top1: float, top5: float | None) -> None:
+        """Put the finished model's errors in place of the last epoch's val errors."""
+        for key, error in (("val_top1_error", top1), ("val_top5_error", top5)):
+            if key in self.epochs[-1] and error is not None:
+                self.epochs[-1][key] = error
 
 
 def pack(variables: list[keras.Variable], history: History) -> bytes:

@@ -1,51 +1,57 @@
-"""What a run tells people: a line for each epoch, and the tables and curves in its folder."""
+"""The tables and curves in a run folder. They are for people, and never cost the model."""
 
-import csv
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from zoo import runs
-from zoo.data.dataset import Dataset
-from zoo.files import written_aside
+from zoo.console import note
+from zoo.data.dataset import NO_CLASS, Dataset
+from zoo.files import write_csv
 from zoo.training.checkpoint import History
+from zoo.training.cluster import Worker
+from zoo.training.progress import Checkpointed
 
 # Drawing takes longer than a small model's epoch.
 _SECONDS_BETWEEN_DRAWINGS = 5
 
 
-class Records:
-    """Keeps a run folder's history and curves up to date."""
+class Recorded(Checkpointed):
+    """Also keeps the history and the curves beside the checkpoint up to date."""
 
-    def __init__(self, folder: Path, title: str) -> None:
-        self.folder = folder
+    def __init__(self, worker: Worker, claim: Callable[[], Path | None], title: str) -> None:
+        super().__init__(worker, claim)
         self.title = title
         self._next_drawing = 0.0
 
-    def update(self, history: History, is_last: bool) -> None:
-        from zoo.plots import draw_curves
+    def show(self, history: History, epochs: int) -> None:
+        super().show(history, epochs)
+        if len(history.epochs) < epochs:  # The last epoch's wait until the model has been saved.
+            self.write(history, draw=time.monotonic() >= self._next_drawing)
 
+    def write(self, history: History, draw: bool = True) -> None:
+        if not self.path:
+            return
         rows = [[number, *epoch.values()] for number, epoch in enumerate(history.epochs, 1)]
-        write_csv(self.folder / runs.HISTORY, ["epoch", *history.epochs[0]], rows)
-        if is_last or time.monotonic() >= self._next_drawing:
-            draw_curves(history.epochs, history.steps, self.title, self.folder / runs.CURVES)
+        with optional(self.path.with_name(runs.HISTORY)) as path:
+            write_csv(path, ["epoch", *history.epochs[0]], rows, "utf-8")
+        if draw:
+            with optional(self.path.with_name(runs.CURVES)) as path:
+                from zoo.plots import draw_curves
+
+                draw_curves(history.epochs, history.steps, self.title, path)
             self._next_drawing = time.monotonic() + _SECONDS_BETWEEN_DRAWINGS
 
 
-def epoch_line(history: History, epochs: int) -> str:
-    figures = history.epochs[-1]
-
-    def side(split: str) -> str:
-        parts = []
-        for key, value in figures.items():
-            if key.startswith(split):
-                name = key.removeprefix(split).replace("_error", "").replace("top", "top-")
-                text = f"{value:.2%}" if name.startswith("_top") else f"{value:.4f}"
-                parts.append(text if name == "_objective" else f"{name[1:]} {text}")
-        return f"{split} {', '.join(parts)}"
-
-    number = f"{len(history.epochs):{len(str(epochs))}}/{epochs}"
-    return f"Epoch {number}  {side('train')} | {side('val')} | {figures['seconds']:.1f} s"
+@contextmanager
+def optional(path: Path) -> Iterator[Path]:
+    """Go on without this file if it cannot be written, as when a spreadsheet has it open."""
+    try:
+        yield path
+    except Exception as error:  # Whatever a plotting library raises, too.
+        cause = getattr(error, "strerror", None) or error
+        note(f"{path} was not written ({cause}). The run goes on, and --resume writes it again.")
 
 
 def write_split(folder: Path, data: Dataset) -> None:
@@ -55,23 +61,8 @@ def write_split(folder: Path, data: Dataset) -> None:
         for name, split in data.splits.items()
         if split.names is not None
         for file, label in zip(split.names.tolist(), split.y, strict=True)
+        if label != NO_CLASS
     ]
     if rows:
-        # The byte-order mark is what makes Excel read the names as UTF-8.
-        write_csv(folder / runs.SPLIT, ["split", "file", "class"], rows, "utf-8-sig")
-
-
-def write_csv(
-    path: Path, header: list[str], rows: Iterable[Sequence[object]], encoding: str = "utf-8"
-) -> None:
-    with (
-        written_aside(path) as aside,
-        aside.open("w", encoding=encoding, errors="backslashreplace", newline="") as file,
-    ):
-        csv.writer(file).writerows([header, *([_as_text(cell) for cell in row] for row in rows)])
-
-
-def _as_text(cell: object) -> object:
-    """A leading apostrophe keeps a spreadsheet from running a name as a formula."""
-    is_formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{cell}" if is_formula else cell
+        with optional(folder / runs.SPLIT) as path:
+            write_csv(path, ["split", "file", "class"], rows)

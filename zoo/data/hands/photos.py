@@ -1,5 +1,7 @@
 """Real photos of hands, made to go further: turned, or cut out and put before a drawn backdrop."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.random import Generator
 from scipy import ndimage
@@ -11,40 +13,33 @@ from zoo.data.hands.scenes import border_colour, moved, photograph, random_turn
 from zoo.data.hands.sides import LEFT, RIGHT
 
 
-def with_parts(pixels: np.ndarray) -> np.ndarray:
-    """Pictures as uint8 with the map of parts as a fourth channel, UNKNOWN if they have none."""
-    if pixels.shape[-1] == 4:
-        return pixels
-    unknown = np.full((*pixels.shape[:-1], 1), UNKNOWN, np.uint8)
-    return np.concatenate([pixels.astype(np.uint8), unknown], axis=-1)
-
-
-def joined(*splits: Split) -> Split:
-    pictures = np.concatenate([with_parts(split.x) for split in splits])
-    return Split(pictures, np.concatenate([split.y for split in splits]))
+def with_parts(photos: Split) -> Split:
+    """`photos` as bytes with the target "parts", which is UNKNOWN unless they were drawn."""
+    store = photos.store.astype(np.uint8, copy=False)
+    unknown = np.broadcast_to(np.uint8(UNKNOWN), photos.store.shape[:3])
+    return replace(photos, store=store, targets={"parts": unknown, **photos.targets})
 
 
 def with_mirrors(photos: Split) -> Split:
     """Each photo, and after them each one's mirror image as the other hand."""
-    both = photos.take(np.tile(np.arange(len(photos)), 2))
-    both.x[len(photos) :] = photos.x[:, :, ::-1]
-    both.y[len(photos) :] = LEFT + RIGHT - photos.y
-    return both
+    x, twice = photos.x, photos.take(np.tile(np.arange(len(photos)), 2))
+    labels = np.concatenate([photos.y, LEFT + RIGHT - photos.y])
+    return Split(np.concatenate([x, x[:, :, ::-1]]), labels, twice.names, twice.groups)
 
 
 def restage(photos: Split, count: int, seed: int | tuple[int, ...]) -> Split:
     """`count` new pictures of the hands in `photos`. None is mirrored, so the labels hold."""
     rng = np.random.default_rng(seed)
     rows = np.resize(rng.permutation(len(photos)), count)
-    pictures = np.empty((count, *photos.x.shape[1:3], 4), np.uint8)
+    pictures = np.full((count, *photos.shape[:2], 4), UNKNOWN, np.uint8)
     for at, row in enumerate(track(rows, "Restaging photos", count)):
-        photo = photos.x[row].astype(np.uint8)
+        photo = photos.inputs(row).astype(np.uint8)
         hand = cut_out(photo) if rng.random() < 0.5 else None
         if hand is None:
-            pictures[at] = with_parts(_turned(rng, photo))
+            pictures[at, ..., :3] = _turned(rng, photo)
         else:
             pictures[at] = photograph(rng, _tinted(rng, photo, hand))
-    return Split(pictures, photos.y[rows])
+    return Split(pictures[..., :3], photos.y[rows], targets={"parts": pictures[..., 3]})
 
 
 def cut_out(photo: np.ndarray) -> np.ndarray | None:

@@ -8,6 +8,7 @@ from PIL import Image, ImageChops, ImageDraw, ImageFilter
 from PIL.Image import Resampling, Transform
 
 from zoo.data.hands.render import BACKDROP, UNIT, Colour, any_colour, mottle, skin_colour
+from zoo.data.images.resize import border_pixels
 
 SIZE = 96
 BLACK = (0, 0, 0)
@@ -175,5 +176,4 @@ def _padded(pixels: np.ndarray, frame: np.ndarray) -> np.ndarray:
 
 
 def border_colour(pixels: np.ndarray) -> Colour:
-    border = np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]])
-    return tuple(np.median(border, axis=0).astype(int).tolist())
+    return tuple(np.median(border_pixels(pixels), axis=0).astype(int).tolist())

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
+from zoo.data.dataset import Dataset
 from zoo.errors import ZooError, unknown
 
 CLASSES = ("left_hand", "right_hand")
@@ -19,8 +21,8 @@ def side_of(name: str) -> int | None:
     return said[0] if len(said) == 1 else None
 
 
-def left_and_right(classes: Sequence[str], left: str, source: str) -> tuple[str, str]:
-    """The names of the two hands. `left` is the user's word on it, or empty."""
+def hand_names(classes: Sequence[str], left: str, source: str) -> tuple[str, ...]:
+    """The name in CLASSES of each class. `left` is the user's word on it, or empty."""
     listed = ", ".join(classes[:8]) + (", ..." if len(classes) > 8 else "")
     if len(classes) > 2:
         raise ZooError(
@@ -36,7 +38,15 @@ def left_and_right(classes: Sequence[str], left: str, source: str) -> tuple[str,
             f"The class names in {source} ({listed}) do not say which hand is the left. "
             f"Name it with --set left=NAME.{lone}"
         )
-    names = dict(zip(sides, classes, strict=True))
-    # A hand that has no photos takes the usual name, unless the other was told to go by it.
-    spare = [name for name in CLASSES if name not in classes]
-    return names.get(LEFT) or spare[0], names.get(RIGHT) or spare[-1]
+    return tuple(CLASSES[side] for side in sides if side is not None)
+
+
+def by_side(data: Dataset, classes: Sequence[str], left: str = "") -> Dataset:
+    """`data` labelled as a palm model's `classes`: by name, or else by the side they say."""
+    if not set(data.classes) <= set(classes):
+        own = dict(
+            zip(hand_names(classes, left * (left in classes), "the model"), classes, strict=True)
+        )
+        hands = hand_names(data.classes, left * (left in data.classes), data.source)
+        data = replace(data, classes=tuple(own[hand] for hand in hands))
+    return data.relabelled(classes)

@@ -1,0 +1,1 @@
+"""The networks of DeepLearnToolbox and MatConvNet, as Keras models."""

@@ -1,0 +1,28 @@
+"""The table of input methods. A card's `form.method` names one of its entries."""
+
+from pathlib import Path
+
+import numpy as np
+
+from zoo.data.form import InputForm, Method
+from zoo.data.hands.methods import Subject
+from zoo.data.images.methods import Digit, Squeeze
+from zoo.data.spd.methods import Descriptor, Matrix, Signal
+
+METHODS: dict[str, Method] = {
+    "squeeze": Squeeze(),
+    "digit": Digit(),
+    "subject": Subject(),
+    "matrix": Matrix(),
+    "signal": Signal(),
+    "descriptor": Descriptor(),
+}
+
+
+def method_of(form: InputForm) -> Method:
+    return METHODS[form.method]
+
+
+def read_input(path: Path | str, form: InputForm) -> np.ndarray:
+    """One file as an input of `form`."""
+    return method_of(form).read(Path(path), form)

@@ -1,0 +1,1 @@
+"""Symmetric positive definite (SPD) matrices, and the recordings that they come from."""

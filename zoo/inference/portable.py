@@ -1,0 +1,30 @@
+"""Making a `.keras` file open on every Keras release that this project supports.
+
+Keras refuses a layer's setting that it does not know, and each release writes a few new ones.
+Those that are at their defaults say nothing, so they are left out.
+"""
+
+import json
+import zipfile
+from pathlib import Path
+from typing import Any
+
+_CONFIG = "config.json"
+_NEWER_SETTINGS = {
+    "input_axes": None,
+    "output_axes": None,
+}
+
+
+def write_portable(source: Path, dest: Path) -> None:
+    """Copy a `.keras` file, without the settings that an older Keras would refuse."""
+    with zipfile.ZipFile(source) as old, zipfile.ZipFile(dest, "w") as new:
+        for member in old.infolist():
+            content = old.read(member)
+            if member.filename == _CONFIG:
+                content = json.dumps(json.loads(content, object_hook=_without_newer)).encode()
+            new.writestr(member, content)
+
+
+def _without_newer(config: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in config.items() if _NEWER_SETTINGS.get(key, ...) != value}

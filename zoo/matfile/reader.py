@@ -1,0 +1,75 @@
+"""Any `.mat` file, v4 to v7.3, as plain Python values."""
+
+import io
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import scipy.io
+
+from zoo.errors import ZooError
+from zoo.files import MAX_BYTES
+from zoo.matfile import v5
+
+
+def read_mat(path: Path) -> dict[str, Any]:
+    """The variables of a `.mat` file, alike in every version of the format.
+
+    numbers: an array with MATLAB's shape, never squeezed. MATLAB stores whole numbers in small
+             integer types, so convert to floats before any arithmetic.
+    text:    a str; or a list of them, for several rows.
+    struct:  a dict; or a list of them, for a struct array.
+    cell:    a flat list, in MATLAB's order.
+    others:  None (function handles, objects, sparse matrices).
+    """
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            variables = _load(path)
+        return {name: _plain(value) for name, value in variables.items() if name[:2] != "__"}
+    except MemoryError as error:
+        raise ZooError(
+            f"{path} holds more than the limit of {MAX_BYTES >> 30} GiB, or than the memory "
+            "that is free. Save only the variables that are needed."
+        ) from error
+    except Exception as error:  # Each way to damage a file has an exception of its own.
+        if isinstance(error, OSError) and error.filename:
+            raise ZooError(f"{path} cannot be opened: {error.strerror}.") from error
+        raise ZooError(
+            f"{path} cannot be read as a .mat file ({error}). Save it again with -v7 or -v7.3."
+        ) from error
+
+
+def _load(path: Path) -> dict[str, Any]:
+    with path.open("rb") as file:
+        version, _ = scipy.io.matlab.matfile_version(file)
+        if path.stat().st_size > MAX_BYTES:
+            raise MemoryError
+        if version < 2:
+            content = v5.checked(file.read(), MAX_BYTES) if version == 1 else file.read()
+            return scipy.io.loadmat(io.BytesIO(content), spmatrix=False)
+    # These take a second to import, and only v7.3 needs them.
+    import h5py
+    from matio import load_from_mat
+
+    sizes: list[int] = []
+    with h5py.File(path) as hdf:
+        hdf.visititems(lambda _, item: sizes.append(getattr(item, "nbytes", 0)))
+    if sum(sizes) > MAX_BYTES:
+        raise MemoryError
+    return load_from_mat(path, spmatrix=False)
+
+
+def _plain(value: Any) -> Any:
+    if type(value) is not np.ndarray:
+        return None
+    if value.dtype.kind in "biufc":
+        return value
+    items = value.ravel(order="F")
+    if value.dtype.names:
+        rows = [{name: _plain(item[name]) for name in value.dtype.names} for item in items]
+    elif value.dtype.kind in "UT":
+        rows = items.tolist() or [""]
+    else:
+        return [_plain(item) for item in items]
+    return rows[0] if len(rows) == 1 else rows

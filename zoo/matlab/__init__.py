@@ -1,1 +1,0 @@
-"""Readers of MATLAB files, and the converters of the networks inside them."""

@@ -1,0 +1,1 @@
+"""The networks that tell a left hand from a right one."""

@@ -1,0 +1,1 @@
+"""The networks on SPD matrices, and how they are trained."""

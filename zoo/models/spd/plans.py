@@ -1,0 +1,86 @@
+"""How each SPD network is trained."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import keras
+import numpy as np
+from keras import ops
+
+from zoo.layers import BiMap, ReconstructionLoss
+from zoo.models.losses import cross_entropy
+from zoo.models.plan import Plan, Tensor, Tensors, warmup_cosine
+from zoo.models.spd.networks import (
+    fixed_layers,
+    in_batches,
+    layers_of,
+    u_spdnet,
+    unit_and_epsilon,
+)
+from zoo.models.spd.shortcuts import Shortcuts, marked, unmarked
+
+
+def spdnet_plan(model: keras.Model, optimizer: keras.Optimizer) -> Plan:
+    network = _with_shortcuts(model, decoder=[])
+    return Plan(network, cross_entropy, optimizer, features=partial(_marked, model))
+
+
+def u_spdnet_plan(model: keras.Model, optimizer: keras.Optimizer, weight: float) -> Plan:
+    """The decoder is new, and is not saved: prediction does not need it."""
+    decoder = [layer for layer in layers_of(u_spdnet(model), BiMap) if layer not in model.layers]
+    reconstruction = ReconstructionLoss(weight)
+
+    def losses(batch: Tensors, outputs: Tensors) -> Tensors:
+        error = reconstruction.call(unmarked(batch["inputs"]), outputs["rebuilt"])
+        return cross_entropy(batch, outputs) | {"reconstruction": error}
+
+    network = _with_shortcuts(model, decoder)
+    return Plan(network, losses, optimizer, features=partial(_marked, model))
+
+
+def spdnet_bn_plan(
+    model: keras.Model, lr: float, steps: int, noise: float, weight_decay: float
+) -> Plan:
+    """AdamW on one cycle, with Gaussian noise on the tangent vectors."""
+    # A vector's length grows with the matrix size, so small matrices get less noise in each entry.
+    noise *= min(model.input_shape[-1] / 25, 1)
+    fixed = fixed_layers(model)
+    front = keras.Sequential([keras.Input(model.input_shape[1:], dtype="float64"), *fixed])
+    network = keras.Sequential(
+        [keras.Input(front.output_shape[1:]), *model.layers[len(fixed) : -1]]
+    )
+
+    def features(x: np.ndarray) -> np.ndarray:
+        return in_batches(front, x).astype(np.float32)
+
+    def add_noise(batch: Tensors, seed: keras.random.SeedGenerator) -> Tensors:
+        x = batch["inputs"]
+        return batch | {"inputs": x + keras.random.normal(ops.shape(x), stddev=noise, seed=seed)}
+
+    warmup = steps // 10
+    rate = warmup_cosine(lr / (warmup + 1), lr, warmup, steps)
+    optimizer = keras.optimizers.AdamW(rate, weight_decay)
+    return Plan(network, cross_entropy, optimizer, augment=add_noise, features=features)
+
+
+class USpdnetRate(keras.optimizers.schedules.LearningRateSchedule):
+    """The paper's rate: a tenth less at epoch 100, and again every 50 epochs."""
+
+    def __init__(self, lr: float, steps_per_epoch: int) -> None:
+        self.lr, self.steps_per_epoch = lr, steps_per_epoch
+
+    def __call__(self, step: Tensor) -> Tensor:
+        epoch = step // self.steps_per_epoch + 1
+        return self.lr * 0.9 ** ops.cast(ops.maximum(epoch // 50 - 1, 0), "float64")
+
+
+def _with_shortcuts(model: keras.Model, decoder: Sequence[BiMap]) -> keras.Model:
+    (head,) = layers_of(model, keras.layers.Dense)
+    _, epsilon = unit_and_epsilon(model)
+    rows = keras.Input((model.input_shape[-1] ** 2 + 1,), dtype="float64")
+    outputs = Shortcuts(layers_of(model, BiMap), head, decoder, epsilon)(rows)
+    return keras.Model(rows, {"scores": outputs[0], "rebuilt": outputs[1]} if decoder else outputs)
+
+
+def _marked(model: keras.Model, x: np.ndarray) -> np.ndarray:
+    return marked(x, *unit_and_epsilon(model))

@@ -1,0 +1,1 @@
+"""Faster forms of common layers, for training on one CPU."""
