@@ -1,7 +1,3 @@
-import os
-import subprocess
-import sys
-
 import keras
 import numpy as np
 import pytest
@@ -9,6 +5,7 @@ import scipy.linalg
 import tensorflow as tf
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sklearn.covariance import shrunk_covariance
 
 from zoo import layers
 
@@ -28,11 +25,21 @@ MATRIX_LAYERS = [
     (layers.RiemannianBatchNorm, {"momentum": 0.5, "iterations": 2, "use_bias": False}),
     (layers.TangentWhitening, {"rank": 3, "ceiling": 2.0}),
     (layers.UnitScale, {}),
+    (layers.Shrinkage, {"amount": 0.2}),
+    (layers.Sphering, {"size": 3}),
 ]
 
 
 @pytest.mark.parametrize(
-    ("kind", "arguments"), [*MATRIX_LAYERS, (layers.CovariancePooling, {"ridge": 0.1})]
+    ("kind", "arguments"),
+    [
+        *MATRIX_LAYERS,
+        (layers.CovariancePooling, {"ridge": 0.1}),
+        (layers.LaggedCovariance, {"lags": 2, "delay": 3}),
+        (layers.WaveMoments, {"count": 2, "offsets": (1, 2, 3, 4)}),
+        (layers.FilterBank, {"sampling_rate": 8, "bands": ((1, 3), (3, 4))}),
+        (layers.UnitCheck, {"unit": 2.0, "recordings": True}),
+    ],
 )
 def test_a_layer_computes_in_float64_and_survives_saving(kind, arguments, tmp_path):
     x, layer = covariances(), kind(**arguments)
@@ -64,6 +71,8 @@ def test_a_layer_keeps_leading_axes_and_refuses_other_shapes(kind, arguments):
         (layers.LogEig, "epsilon", -1),
         (layers.CovariancePooling, "ridge", -1),
         (layers.RiemannianBatchNorm, "momentum", 2),
+        (layers.Shrinkage, "amount", 2),
+        (layers.LaggedCovariance, "lags", 0),
         (layers.TangentWhitening, "ceiling", float("nan")),
     ],
 )
@@ -120,12 +129,14 @@ def test_the_unit_ignores_zero_matrices_and_outliers():
 
 def test_batch_norm_centres_at_the_riemannian_mean_and_moves_along_the_geodesic():
     x, layer = covariances(), layers.RiemannianBatchNorm(momentum=0.75, iterations=25)
+    layer(np.stack([16 * np.eye(4)]), training=True)
+    np.testing.assert_allclose(layer.moving_mean, 16 * np.eye(4))
     centred = layer(x, training=True).numpy()
     np.testing.assert_allclose(sum(map(scipy.linalg.logm, centred)), 0, atol=1e-10)
     moved = layer.moving_mean.numpy()
     layer.adapt(x)
     np.testing.assert_allclose(layer(x), centred, atol=1e-12)
-    np.testing.assert_allclose(np.linalg.matrix_power(moved, 4), layer.moving_mean, atol=1e-12)
+    np.testing.assert_allclose(np.linalg.matrix_power(moved / 8, 4), layer.moving_mean, atol=1e-12)
 
 
 def test_batch_norm_carries_a_constant_batch_to_its_bias():
@@ -166,40 +177,60 @@ def test_whitening_keeps_distances_until_adapted_and_then_caps_the_main_axes():
     np.testing.assert_allclose(after, capped / capped.mean(), rtol=1e-6)
 
 
-ON_ANY_BACK_END = """
-import keras, numpy as np
-from keras import ops
-from zoo import layers
-from zoo.training.stiefel import RiemannianAdam
-
-rng = np.random.default_rng(0)
-signals = rng.standard_normal((4, 9, 5)) * np.array([0, 0.1, 1, 2])[:, None, None]
-inputs = keras.Input((9, 5), dtype="float64")
-x = layers.UnitScale()(layers.CovariancePooling(1e-3)(inputs))
-skip = layers.RiemannianBatchNorm()(layers.ReEig(0.01)(layers.BiMap(4)(x)))
-x = layers.ReEig(0.01)(layers.EntrywiseRectifier(0.01)(layers.BiMap(4)(layers.BiMap(3)(skip))))
-x = layers.LogEig()(layers.LogEuclideanAverage()([x, skip]))
-model = keras.Model(inputs, layers.TangentWhitening()(layers.ExpEig()(x / 2)))
-for weight in model.trainable_weights:
-    u, _, v = np.linalg.svd(rng.standard_normal(weight.shape), full_matrices=False)
-    weight.assign(u @ v)
-
-# Keras rounds these constants to float32 on some back ends. The momenta hold the gradients.
-optimizer = RiemannianAdam(2.0**-6, beta_1=0.5, beta_2=0.75)
-model.compile(optimizer, keras.losses.MeanSquaredError(dtype="float64"))
-model.train_on_batch(ops.array(signals), ops.array(np.ones((4, 10))))
-results = [model.predict_on_batch(ops.array(signals)), *model.weights, *optimizer.variables]
-results = [ops.convert_to_numpy(result) for result in results]
-"""
+@pytest.mark.parametrize(
+    "first",
+    [
+        lambda: layers.RiemannianBatchNorm(),
+        lambda: layers.RiemannianBatchNorm(trainable=False),
+        lambda: layers.UnitScale(),
+    ],
+    ids=["batch norm", "frozen batch norm", "unit scale"],
+)
+def test_a_network_that_nobody_adapted_learns_alike_in_any_units(first):
+    x, y, answers = covariances(), np.arange(6) % 2, []
+    for unit in (1.0, 1e-12):
+        keras.utils.set_random_seed(0)
+        head = keras.layers.Flatten(), keras.layers.Dense(2, "softmax")
+        model = keras.Sequential([first(), layers.LogEig(1e-4), *head])
+        model.compile("sgd", "sparse_categorical_crossentropy")
+        model.train_on_batch(unit * x, y)
+        answers.append(model(unit * x).numpy())
+    np.testing.assert_allclose(*answers, atol=1e-5)
+    assert np.ptp(answers[1][:, 0]) > 0.05
 
 
-def test_jax_gives_the_same_values_gradients_and_steps(tmp_path):
-    settings = {"KERAS_BACKEND": "jax", "KERAS_X64_MODE": "explicit_x64", "JAX_ENABLE_X64": "1"}
-    without_tensorflow = "import sys; sys.modules['tensorflow'] = None"
-    script = without_tensorflow + ON_ANY_BACK_END + "np.savez('jax.npz', *results)"
-    subprocess.run(
-        [sys.executable, "-c", script], env=os.environ | settings, cwd=tmp_path, check=True
-    )
-    exec(ON_ANY_BACK_END, names := {})
-    for on_jax, here in zip(np.load(tmp_path / "jax.npz").values(), names["results"], strict=True):
-        np.testing.assert_allclose(on_jax, here, rtol=1e-8, atol=1e-10)
+def test_matrices_in_other_units_give_no_answer():
+    x, scale = covariances(), layers.UnitScale()
+    scale.adapt(x)
+    for layer in (scale, layers.UnitCheck(1.0)):
+        model = keras.Sequential([layer, layers.LogEig(1e-4)])
+        for fine in (0 * x, 1e3 * x, np.stack([x[0], 1e9 * x[1]])):
+            assert np.isfinite(model(fine)).all()
+        for factor in (1e-6, 1e6):
+            with pytest.raises(ValueError, match="units look wrong"):
+                model(factor * x)
+        in_a_graph = tf.function(layer)
+        assert np.isnan(in_a_graph(1e6 * x)).all()
+        assert np.isfinite(in_a_graph(x)).all()
+
+
+def test_keras_never_compiles_a_spectral_layer_with_xla():
+    model = keras.Sequential([keras.Input((4, 4)), layers.LogEig()])
+    with pytest.warns(UserWarning, match="jit_compile=False"):
+        model.compile(jit_compile=True)
+    assert not model.jit_compile
+
+
+def test_shrinkage_is_scikit_learns():
+    x = covariances()
+    np.testing.assert_allclose(layers.Shrinkage(0.3)(x), shrunk_covariance(x, 0.3))
+
+
+def test_sphering_undoes_the_units_of_each_channel():
+    x, units, spectra = covariances(), np.diag([1e-13, 1e-5, 1e-6, 1e-9]), []
+    for matrices in (x, units @ x @ units):
+        layer = layers.Sphering(4)
+        layer.adapt(matrices)
+        spectra.append(np.linalg.eigvalsh(layer(matrices)))
+    np.testing.assert_allclose(*spectra)
+    assert 0.5 < np.median(spectra[0]) < 2

@@ -1,6 +1,7 @@
 """Layers for any Keras model that works on symmetric positive definite (SPD) matrices."""
 
 from zoo.layers.batch_norm import RiemannianBatchNorm
+from zoo.layers.recordings import FilterBank, LaggedCovariance, WaveMoments
 from zoo.layers.spd import (
     BiMap,
     CovariancePooling,
@@ -11,8 +12,10 @@ from zoo.layers.spd import (
     Orthonormal,
     ReconstructionLoss,
     ReEig,
-    UnitScale,
+    Shrinkage,
+    Sphering,
 )
+from zoo.layers.units import UnitCheck, UnitScale
 from zoo.layers.whitening import TangentWhitening
 
 __all__ = [
@@ -20,12 +23,18 @@ __all__ = [
     "CovariancePooling",
     "EntrywiseRectifier",
     "ExpEig",
+    "FilterBank",
+    "LaggedCovariance",
     "LogEig",
     "LogEuclideanAverage",
     "Orthonormal",
     "ReEig",
     "ReconstructionLoss",
     "RiemannianBatchNorm",
+    "Shrinkage",
+    "Sphering",
     "TangentWhitening",
+    "UnitCheck",
     "UnitScale",
+    "WaveMoments",
 ]

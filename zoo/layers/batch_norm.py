@@ -6,7 +6,7 @@ import numpy as np
 from keras import ops
 
 from zoo.layers.spd import MatrixLayer, Shape, serializable
-from zoo.layers.spectral import EXP, LOG, Tensor, congruence, power, spectral
+from zoo.layers.spectral import EXP, LOG, Tensor, congruence, identity_like, power, spectral
 
 
 @serializable
@@ -14,7 +14,8 @@ class RiemannianBatchNorm(MatrixLayer):
     """Carries (batch, n, n) SPD matrices from around their mean M to around a learnt point G.
 
     The result is G^½ M^-½ X M^-½ G^½. In training, M is the batch's Riemannian mean, and otherwise
-    a moving mean, which `adapt` can also set. G is Exp(`bias`), so any optimiser keeps it SPD.
+    a moving mean, which `adapt` can also set. Otherwise the first training batch sets it, even
+    in a frozen layer. G is Exp(`bias`), so any optimiser keeps it SPD.
 
     momentum:     the share of the way from the batch's mean to the old moving mean that is kept.
     iterations:   steps of the Karcher flow, which starts at the arithmetic mean.
@@ -56,10 +57,16 @@ class RiemannianBatchNorm(MatrixLayer):
 
     def call(self, x: Tensor, training: bool = False) -> Tensor:
         mean = moving = ops.convert_to_tensor(self.moving_mean)
+        # The identity is 1e12 away from EEG in volts: a moving mean would take long to arrive.
+        is_unset = ops.all(ops.equal(moving, identity_like(moving)))
         if training and self.trainable:
             mean = self._mean(x)
+            moving = ops.where(is_unset, mean, moving)
             step = spectral(congruence(mean, _root(moving, -1)), power(1 - self.momentum))
             self.moving_mean.assign(ops.stop_gradient(congruence(step, _root(moving))))
+        elif training:
+            first = ops.cond(is_unset, lambda: self._mean(ops.stop_gradient(x)), lambda: moving)
+            self.moving_mean.assign(mean := ops.stop_gradient(first))
         transport = _root(mean, -1)
         if self.use_bias:
             transport = transport @ spectral(self.bias / 2, EXP)
@@ -82,4 +89,6 @@ class RiemannianBatchNorm(MatrixLayer):
 
 
 def _root(x: Tensor, sign: int = 1) -> Tensor:
-    return spectral(x, power(sign / 2))
+    # Taking the scale out first keeps the gradient within float32's range, even for MEG in teslas.
+    scale = ops.stop_gradient(ops.max(x))
+    return spectral(x / scale, power(sign / 2)) * scale ** (sign / 2)

@@ -16,16 +16,31 @@ from zoo.layers.spectral import (
     spectral,
     transpose,
 )
+from zoo.spd.geometry import shrunk, sphering
 
 Shape = tuple[Any, ...]
 serializable = keras.saving.register_keras_serializable("zoo")
 
 
+def widest_float() -> str:
+    """float64, or float32 on JAX and PyTorch, where Keras rounds to that outside 64-bit mode."""
+    return keras.backend.result_type("float64", "float64")
+
+
 class Float64Layer(keras.layers.Layer):
-    """A layer that computes in float64 unless given another `dtype`."""
+    """A layer that computes in `widest_float()` unless given another `dtype`."""
 
     def __init__(self, dtype: Any = None, **kwargs: Any) -> None:
         super().__init__(dtype=dtype or "float64", **kwargs)
+        self._wants_float64 = self.dtype == "float64"
+        if self._wants_float64:
+            self.dtype_policy = widest_float()
+        # XLA's eigh stops at an error of 1e-6, even in float64. That ruins small eigenvalues.
+        self.supports_jit = False
+
+    def get_config(self) -> dict[str, Any]:
+        # A model that was saved where float64 is missing gets it back wherever there is one.
+        return super().get_config() | ({"dtype": "float64"} if self._wants_float64 else {})
 
 
 class MatrixLayer(Float64Layer):
@@ -190,24 +205,55 @@ def add_ridge(x: Tensor, ridge: Tensor) -> Tensor:
 
 
 @serializable
-class UnitScale(MatrixLayer):
-    """Divides by the data's unit, which `adapt` sets, so that ε means the same in any units."""
+class Shrinkage(MatrixLayer):
+    """(1 - amount) X + amount x (the mean eigenvalue of X) x I.
+
+    It steadies the covariance of a short recording, and makes a singular one positive definite.
+    """
+
+    def __init__(self, amount: float = 0.01, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        if not 0 <= amount <= 1:
+            raise ValueError(f"`amount` must be in 0..1. Received: amount={amount}")
+        self.amount = amount
+
+    def call(self, x: Tensor) -> Tensor:
+        return shrunk(x, self.amount, ops)
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "amount": self.amount}
+
+
+@serializable
+class Sphering(MatrixLayer):
+    """WᵀXW: (..., n, n) -> (..., size, size), with a fixed W that `adapt` finds.
+
+    A typical matrix becomes the identity, even if its channels differ in their units. Until it is
+    adapted, the layer keeps the first `size` rows and columns as they are.
+    """
+
+    def __init__(self, size: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.size = positive("size", size)
 
     def build(self, input_shape: Shape) -> None:
         super().build(input_shape)
-        self.unit = self.add_weight((), "ones", trainable=False, name="unit")
+        shape = (input_shape[-1], self.size)
+        self.kernel = self.add_weight(shape, "identity", trainable=False, name="kernel")
 
     def adapt(self, matrices: np.ndarray) -> None:
-        """Take the median, over the non-zero matrices, of the mean eigenvalue as the unit."""
         if not self.built:
             self.build(matrices.shape)
-        means = np.diagonal(matrices, axis1=-2, axis2=-1).mean(axis=-1, dtype=np.float64)
-        if not (means > 0).any():
-            raise ValueError("Expected at least one matrix with a positive trace.")
-        self.unit.assign(np.median(means[means > 0]))
+        self.kernel.assign(sphering(matrices.reshape(-1, *matrices.shape[-2:]), self.size))
 
     def call(self, x: Tensor) -> Tensor:
-        return x / self.unit
+        return congruence(x, self.kernel)
+
+    def compute_output_shape(self, input_shape: Shape) -> Shape:
+        return (*input_shape[:-2], self.size, self.size)
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "size": self.size}
 
 
 @serializable
@@ -215,7 +261,7 @@ class ReconstructionLoss(keras.losses.Loss):
     """U-SPDNet's second loss: `weight` times the squared Frobenius norm of each sample's error."""
 
     def __init__(self, weight: float = 0.01, dtype: Any = None, **kwargs: Any) -> None:
-        super().__init__(dtype=dtype or "float64", **kwargs)
+        super().__init__(dtype=dtype or widest_float(), **kwargs)
         self.weight = weight
 
     def call(self, y_true: Tensor, y_pred: Tensor) -> Tensor:

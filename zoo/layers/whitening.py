@@ -7,6 +7,7 @@ from keras import ops
 
 from zoo.layers.spd import MatrixLayer, Shape, positive, serializable
 from zoo.layers.spectral import Tensor
+from zoo.spd.geometry import Whitening, triangle_entries
 
 
 @serializable
@@ -36,23 +37,10 @@ class TangentWhitening(MatrixLayer):
         if not self.built:
             self.build(matrices.shape)
         x = ops.convert_to_numpy(_triangle(ops.convert_to_tensor(matrices, self.compute_dtype)))
-        self.mean.assign(x.mean(axis=0))
-        x = x - x.mean(axis=0)
-        if not x.any():
-            return
-        # Subspace iteration finds the main axes without the square of a long vector's length.
-        axes = np.random.default_rng(0).standard_normal(self.axes.shape)
-        for _ in range(4):
-            axes = np.linalg.qr(x.T @ (x @ axes)).Q
-        energies, turn = np.linalg.eigh((x @ axes).T @ (x @ axes))
-        ceiling = self.ceiling * np.square(x).sum() / min(x.shape)
-        axes = axes @ turn * np.sqrt(1 - (1 + np.abs(energies) / ceiling) ** -0.5)
-        self.axes.assign(axes)
-        self.gain.assign(1 / np.std(x - x @ axes @ axes.T))
+        self.set_weights(Whitening.fit(x, self.rank, self.ceiling))
 
     def call(self, x: Tensor) -> Tensor:
-        x = _triangle(x) - self.mean
-        return (x - ops.matmul(x, self.axes) @ ops.transpose(self.axes)) * self.gain
+        return Whitening(self.mean, self.axes, self.gain)(_triangle(x), ops)
 
     def compute_output_shape(self, input_shape: Shape) -> Shape:
         return (*input_shape[:-2], input_shape[-1] * (input_shape[-1] + 1) // 2)
@@ -63,7 +51,6 @@ class TangentWhitening(MatrixLayer):
 
 def _triangle(x: Tensor) -> Tensor:
     size = x.shape[-1]
-    rows, columns = np.triu_indices(size)
-    weights = ops.convert_to_tensor(np.where(rows == columns, 1, np.sqrt(2)), x.dtype)
+    places, weights = triangle_entries(size)
     flat = ops.reshape(x, (-1, *x.shape[1:-2], size * size))
-    return ops.take(flat, rows * size + columns, axis=-1) * weights
+    return ops.take(flat, places, axis=-1) * ops.convert_to_tensor(weights, x.dtype)

@@ -1,0 +1,96 @@
+"""From samples to vectors: one tangent space for each view that a model keeps."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from zoo.spd.geometry import (
+    Whitening,
+    inverse_root,
+    logarithm,
+    riemannian_mean,
+    shrunk,
+    sphering,
+    triangle,
+)
+from zoo.spd.threads import in_parts
+from zoo.spd.views import View
+
+CEILING = 10.0
+"""An axis of the tangent vectors is damped from about this many times the mean variance."""
+
+
+class Source(NamedTuple):
+    """Where a tangent space gets its matrices, and how it tames them.
+
+    view:      makes them from recordings. Without one, the samples are the matrices.
+    band:      which of several, if the view or the samples have an axis of bands.
+    size:      how many of their strongest axes are kept.
+    shrinkage: how far each moves towards the identity, once the typical one is the identity.
+    floor:     the least eigenvalue that the logarithm sees. It is for all-zero matrices.
+    """
+
+    view: View | None
+    band: int | None
+    size: int
+    shrinkage: float
+    floor: float
+
+
+@dataclass(frozen=True, eq=False)
+class TangentSpace:
+    """The layers Sphering, Shrinkage, RiemannianBatchNorm, LogEig and TangentWhitening, fitted."""
+
+    source: Source
+    sphere: np.ndarray
+    centre: np.ndarray
+    whitening: Whitening | None = None
+
+    @classmethod
+    def fit(
+        cls, source: Source, matrices: np.ndarray, sessions: np.ndarray | None
+    ) -> tuple[Self, np.ndarray]:
+        """The space, and the vectors of `matrices` in it. Each of `sessions` is centred alone."""
+        sphere = sphering(matrices, source.size)
+        space = cls(source, sphere, np.eye(source.size)).centred_on(matrices)
+        vectors = space.vectors(matrices, sessions)
+        whitening = Whitening.fit(vectors, int(np.clip(len(vectors) // 16, 1, 128)), CEILING)
+        return replace(space, whitening=whitening), whitening(vectors)
+
+    def centred_on(self, matrices: np.ndarray) -> Self:
+        return replace(self, centre=riemannian_mean(in_parts(self._tamed, matrices)))
+
+    def vectors(self, matrices: np.ndarray, sessions: np.ndarray | None = None) -> np.ndarray:
+        """(N, n, n) -> (N, size(size + 1)/2), in float32."""
+        if sessions is None:
+            return in_parts(self._vectors, matrices)
+        vectors = np.empty((len(matrices), self.width), np.float32)
+        for session in np.unique(sessions):
+            own = matrices[sessions == session]
+            vectors[sessions == session] = self.centred_on(own).vectors(own)
+        return vectors
+
+    @property
+    def width(self) -> int:
+        return self.source.size * (self.source.size + 1) // 2
+
+    @cached_property
+    def _to_identity(self) -> np.ndarray:
+        return inverse_root(self.centre)
+
+    def _tamed(self, x: np.ndarray) -> np.ndarray:
+        return shrunk(self.sphere.T @ x @ self.sphere, self.source.shrinkage)
+
+    def _vectors(self, x: np.ndarray) -> np.ndarray:
+        x = self._to_identity @ self._tamed(x) @ self._to_identity
+        vectors = triangle(logarithm(x, self.source.floor)).astype(np.float32)
+        return self.whitening(vectors) if self.whitening else vectors
+
+
+def matrices_of(sources: Sequence[Source], x: np.ndarray) -> list[np.ndarray]:
+    """Each source's (N, n, n) matrices. A view that several share is computed once."""
+    views = {view: in_parts(view, x) if view else x for view in {s.view for s in sources}}
+    return [views[s.view] if s.band is None else views[s.view][:, s.band] for s in sources]

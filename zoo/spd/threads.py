@@ -1,0 +1,30 @@
+"""Work on many small matrices, spread over the cores."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+_VALUES_AT_ONCE = 2**17
+"""A part of this size stays in the processor's cache."""
+
+
+def in_parts(function: Callable[[np.ndarray], np.ndarray], x: np.ndarray) -> np.ndarray:
+    """`function(x)`, for a function that treats each row alone.
+
+    LAPACK gains nothing from threads on one small matrix, so its threads each take a part of the
+    rows instead. That obeys `OMP_NUM_THREADS`, and the limit that joblib gives its workers.
+    """
+    if x.size <= _VALUES_AT_ONCE:
+        return function(x)
+    parts = np.array_split(x, min(-(-x.size // _VALUES_AT_ONCE), len(x)))
+    threads = min((library["num_threads"] for library in _blas().info()), default=1)
+    with _blas().limit(limits=1), ThreadPoolExecutor(threads) as pool:
+        return np.concatenate(list(pool.map(function, parts)))
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
