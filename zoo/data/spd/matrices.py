@@ -56,17 +56,23 @@ def is_symmetric(x: np.ndarray) -> bool:
         return bool(np.abs(x - x.T).max() <= TOLERANCE * np.abs(x).max())
 
 
-def as_spd(x: np.ndarray, name: str, is_signal: bool = False) -> np.ndarray:
-    """`x`, or the covariance of its rows, as an exactly symmetric float64 matrix, or a refusal."""
+def as_numbers(x: np.ndarray, name: str) -> np.ndarray:
+    """`x` in float64, or a refusal."""
     if x.dtype.kind not in "buif":
         raise ZooError(f"{name} holds {x.dtype} values. Save real numbers.")
     if len(x) > MAX_SIZE:
         raise ZooError(f"{name} has {len(x):,} rows. The limit is {MAX_SIZE:,}.")
     if not np.isfinite(x).all():
         raise ZooError(f"{name} is not finite: it holds NaN or infinity. Mend it or leave it out.")
-    x = x.astype(np.float64)
-    if np.abs(x).max() > MAX_VALUE:
+    x = np.asarray(x, np.float64)
+    if np.abs(x).max(initial=0) > MAX_VALUE:
         raise ZooError(f"{name} has values above the limit of {MAX_VALUE}. Use larger units.")
+    return x
+
+
+def as_spd(x: np.ndarray, name: str, is_signal: bool = False) -> np.ndarray:
+    """`x`, or the covariance of its rows, as an exactly symmetric float64 matrix, or a refusal."""
+    x = as_numbers(x, name)
     if is_signal:
         return covariance(x)
     if x.shape != x.T.shape:
