@@ -1,0 +1,1 @@
+"""Classifiers of ordinary photos, on pretrained backbones."""
