@@ -61,7 +61,8 @@ def _row(entry: dict[str, Any]) -> list[str]:
 
 def _print_model(entry: dict[str, Any]) -> None:
     name, summary, trained_on, parameters, error = _row(entry)
-    print(f"{name}: {summary}\nSource: {entry['source']}\nData without --data: {entry['data']}")
+    data = entry["data"] or "none"
+    print(f"{name}: {summary}\nSource: {entry['source']}\nData without --data: {data}")
     if entry["shipped"]:
         print(f"Shipped weights: {parameters} parameters, trained on {trained_on}")
         print(f"Their error on {entry['shipped']['data']}: {error}")

@@ -20,7 +20,7 @@ from .common import command, group_option, json_option, label_option, print_json
 @group_option
 @click.option("--folds", type=int, metavar="K", help="Cross-validate, then train on all folds.")
 @click.option("--out", metavar="DIR", help="The run's folder.  [default: a new one in runs/MODEL]")
-@click.option("--epochs", type=click.IntRange(min=1), metavar="N", help="Passes over the data.")
+@click.option("--epochs", type=click.IntRange(min=0), metavar="N", help="Passes over the data.")
 @click.option("--batch-size", type=click.IntRange(min=1), metavar="N", help="Samples in a step.")
 @click.option("--lr", type=float, metavar="X", help="The learning rate.")
 @click.option("--seed", type=int, metavar="N", help="The same seed gives the same weights.")

@@ -9,7 +9,7 @@ import zoo
 from zoo.inference.locate import SHIPPED
 from zoo.recipes import RECIPES
 
-TRAINED = [name for name in RECIPES if name != "palm_lenet"]
+TRAINED = [name for name in RECIPES if name not in ("palm_lenet", "photo")]
 
 
 @pytest.mark.parametrize("name", TRAINED)

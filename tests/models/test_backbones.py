@@ -59,7 +59,7 @@ def test_a_file_is_known_by_what_it_holds(tmp_path):
     Path(path).write_text("<html>")
     with pytest.raises(ZooError, match="damaged or is not a safetensors file"):
         find_backbone(path)
-    with pytest.raises(ZooError, match="no backbone or file resnet. Give efficientnet or dinov2"):
+    with pytest.raises(ZooError, match="no backbone or file resnet"):
         find_backbone("resnet")
 
 

@@ -6,11 +6,12 @@ import numpy as np
 
 from zoo.data.form import InputForm, Method
 from zoo.data.hands.methods import Subject
-from zoo.data.images.methods import Digit, Squeeze
+from zoo.data.images.methods import Digit, Pad, Squeeze
 from zoo.data.spd.methods import Descriptor, Matrix, Signal
 
 METHODS: dict[str, Method] = {
     "squeeze": Squeeze(),
+    "pad": Pad(),
     "digit": Digit(),
     "subject": Subject(),
     "matrix": Matrix(),

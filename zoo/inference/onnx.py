@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from types import ModuleType
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from platformdirs import user_cache_path
@@ -30,11 +30,26 @@ def to_onnx(model: keras.Model) -> bytes:
     """The model as a serialised ONNX graph that takes a batch of any size."""
     import keras
 
+    _teach_erfc()
     signature = [keras.InputSpec("float32", model.input_shape, name="pixels")]
     with TemporaryDirectory() as folder, keras_defaults():
         path = Path(folder, "model.onnx")
         model.export(str(path), format="onnx", verbose=False, input_signature=signature)
         return path.read_bytes()
+
+
+def _teach_erfc() -> None:
+    """TensorFlow computes GELU with erfc, which ONNX lacks and tf2onnx does not rewrite."""
+    from tf2onnx.handler import tf_op
+
+    @tf_op("Erfc")
+    class Erfc:
+        @classmethod
+        def version_9(cls, graph: Any, node: Any, **_: Any) -> None:
+            erf = graph.make_node("Erf", node.input)
+            one = graph.make_const(f"{node.name}_one", np.float32(1))
+            node.type = "Sub"
+            graph.replace_inputs(node, [one.output[0], erf.output[0]])
 
 
 def start_onnxruntime() -> ModuleType:

@@ -8,7 +8,7 @@ import keras
 import numpy as np
 from keras import ops
 
-from zoo.data.dataset import NO_CLASS
+from zoo.data.dataset import NO_CLASS, Split
 from zoo.metrics import has_top5, label_ranks
 
 Tensor = Any
@@ -31,6 +31,22 @@ def error_rates(batch: Tensors, outputs: Tensors) -> dict[str, tuple[Tensor, Ten
 
 
 @dataclass(frozen=True)
+class Frozen:
+    """A saved model in two parts, of which training leaves the first as it is.
+
+    front:  runs once for each sample, even over several folds. Its outputs are the features.
+    rest:   takes features to the saved model's own output.
+    before: is given the training features before the first epoch, and before any resuming.
+    after:  is given them after the last epoch, to fit what has a closed form.
+    """
+
+    front: keras.Model
+    rest: keras.Model
+    before: Callable[[Split], None]
+    after: Callable[[Split], None]
+
+
+@dataclass(frozen=True)
 class Plan:
     """How one model is trained.
 
@@ -46,6 +62,7 @@ class Plan:
                network's inputs come as floats, and `seed` is for `keras.random`.
     features:  applied once to each sample, a batch at a time, if `network` starts after a part of
                the model that training does not change.
+    frozen:    in place of `features`, if that part is a costly network.
     inputs:    the entries of a batch that `network` takes, in order.
     metrics:   (batch, outputs) -> the figures to report. Each is (N,) values, and an (N,) mask of
                the samples that their mean is taken over.
@@ -60,6 +77,7 @@ class Plan:
     features: Callable[[np.ndarray], np.ndarray] | None = None
     inputs: tuple[str, ...] = ("inputs",)
     metrics: Metrics = error_rates
+    frozen: Frozen | None = None
 
 
 def warmup_cosine(

@@ -6,6 +6,7 @@ from zoo.recipes.base import Recipe
 from zoo.recipes.fast import MnistFast
 from zoo.recipes.mnist import MnistCnn, MnistLenet, MnistNn
 from zoo.recipes.palm import Palm, PalmLenet
+from zoo.recipes.photo import Photo
 from zoo.recipes.spd import Spdnet, SpdnetBn, USpdnet
 
 RECIPES: dict[str, Recipe] = {}
@@ -17,6 +18,7 @@ def register(recipe: type[Recipe]) -> type[Recipe]:
     return recipe
 
 
+register(Photo)
 register(MnistCnn)
 register(MnistNn)
 register(MnistLenet)

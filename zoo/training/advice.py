@@ -28,6 +28,8 @@ def _has_learnt_nothing(result: Evaluation) -> bool:
 
 
 def _likely_cause(recipe: Recipe, result: Evaluation, history: History) -> str:
+    if not history.epochs:
+        return "Check the labels, and add more samples."
     if history.epochs[-1].get("train_top1_error", 1) < result.baseline_error / 2:
         if result.per_group():
             return "It fits its training groups, but they differ too much from new ones. Add more."

@@ -31,7 +31,7 @@ class History:
     def correct_last_errors(self, top1: float, top5: float | None) -> None:
         """Put the finished model's errors in place of the last epoch's val errors."""
         for key, error in (("val_top1_error", top1), ("val_top5_error", top5)):
-            if key in self.epochs[-1] and error is not None:
+            if self.epochs and key in self.epochs[-1] and error is not None:
                 self.epochs[-1][key] = error
 
 

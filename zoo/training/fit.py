@@ -9,7 +9,7 @@ import numpy as np
 
 from zoo.backend import keras_defaults, seeded
 from zoo.cards import Card, Measured
-from zoo.data.dataset import Dataset, Split
+from zoo.data.dataset import NO_CLASS, Dataset, Split
 from zoo.data.methods import method_of
 from zoo.data.sources import BUNDLED
 from zoo.inference.evaluation import score
@@ -21,6 +21,7 @@ from zoo.models.plan import Plan
 from zoo.recipes.base import Recipe
 from zoo.training.checkpoint import History
 from zoo.training.devices import find_devices
+from zoo.training.features import FeatureCache
 from zoo.training.progress import Progress
 from zoo.training.start import Start
 from zoo.training.steps import Stepper
@@ -46,12 +47,14 @@ def fit(
     seed: int = 0,
     start: Start | None = None,
     progress: Progress | None = None,
+    cache: FeatureCache | None = None,
 ) -> Fitted:
     """Train on `data.train`, and score on the held-out split if there is one.
 
     data:     as `recipe.prepare` gives it.
     start:    a trained model to go on from, in place of a new one.
     progress: what follows the epochs. By default they are noted, and nothing is written.
+    cache:    the features that earlier fits on the same samples have computed.
     """
     devices, progress = find_devices(), progress or Progress()
     samples = recipe.training_samples(data, seed)
@@ -67,7 +70,12 @@ def fit(
         may_compile = len(samples) * math.prod(samples.shape) >= _WORTH_COMPILING
         stepper = Stepper(plan, devices, may_compile)
     held_out = None if data.held_out == "train" else data.split(data.held_out)
-    train, val = _features(plan, samples), held_out and _features(plan, held_out)
+    inputs = _features(
+        plan, [samples, held_out] if held_out else [samples], cache or FeatureCache()
+    )
+    train, val = inputs[0], inputs[1] if held_out else None
+    if plan.frozen:
+        plan.frozen.before(train)
 
     variables = [*plan.network.variables, *plan.optimizer.variables]
     history = progress.begin(variables, recipe.epochs)
@@ -84,11 +92,18 @@ def fit(
         if epoch + 1 < recipe.epochs:
             progress.report(history, recipe.epochs)
 
+    if plan.frozen:
+        plan.frozen.after(train)
     card = recipe.finish(model, data, _card(recipe, data, seed, start, model))
     result = None
-    if held_out:
+    if held_out and val:
         # The saved model may be more than the plan's network, and its errors are what counts.
-        result = score(classifier_for(card, None, model), held_out, data.held_out)
+        if plan.frozen:
+            on_features = replace(card, form=replace(card.form, shape=val.shape))
+            result = score(classifier_for(on_features, None, plan.frozen.rest), val, data.held_out)
+            result = replace(result, data=held_out.take(held_out.y != NO_CLASS))
+        else:
+            result = score(classifier_for(card, None, model), held_out, data.held_out)
         card = replace(card, measured=measured(result))
         history.correct_last_errors(result.top1_error, result.top5_error)
     progress.report(history, recipe.epochs)
@@ -99,8 +114,11 @@ def measured(result: Evaluation) -> Measured:
     return Measured(result.split, result.samples, result.top1_error, result.top5_error)
 
 
-def _features(plan: Plan, samples: Split) -> Split:
-    return samples.map(plan.features, 2**20) if plan.features else samples
+def _features(plan: Plan, splits: list[Split], cache: FeatureCache) -> list[Split]:
+    """The splits as the plan's network takes them."""
+    if plan.frozen:
+        return cache.features(plan.frozen.front, *splits)
+    return [split.map(plan.features, 2**20) if plan.features else split for split in splits]
 
 
 def _card(

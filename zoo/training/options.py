@@ -74,6 +74,8 @@ def set_up(options: Options, earlier: Job | None) -> Setup:
     """Read the data and settle every setting. `earlier` is the job of a run being resumed."""
     recipe, asked = options.recipe, options.settings
     source = recipe.default_data if options.data is None else options.data
+    if options.data is None and not recipe.default_data:
+        raise UsageError(f"{recipe.name} has no data of its own. Give yours with --data.")
     is_bundled = isinstance(source, str) and source == recipe.default_data
     if is_bundled:
         recipe = recipe.with_settings(recipe.bundled_settings)

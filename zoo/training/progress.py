@@ -31,6 +31,8 @@ class Progress:
     def report(self, history: History, epochs: int) -> None:
         """Called once an epoch's figures are final. Many short epochs get a line each second."""
         done = len(history.epochs)
+        if not done:  # A model that is fitted in closed form has no epochs.
+            return
         if done <= _EPOCHS_ALWAYS_SHOWN or done == epochs or time.monotonic() >= self._next_line:
             self.show(history, epochs)
             self._next_line = time.monotonic() + 1

@@ -31,7 +31,7 @@ class Recorded(Checkpointed):
             self.write(history, draw=time.monotonic() >= self._next_drawing)
 
     def write(self, history: History, draw: bool = True) -> None:
-        if not self.path:
+        if not (self.path and history.epochs):
             return
         rows = [[number, *epoch.values()] for number, epoch in enumerate(history.epochs, 1)]
         with optional(self.path.with_name(runs.HISTORY)) as path:

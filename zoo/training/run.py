@@ -16,6 +16,7 @@ from zoo.inference.saving import save
 from zoo.training.advice import advise
 from zoo.training.cluster import Worker
 from zoo.training.devices import find_devices
+from zoo.training.features import FeatureCache
 from zoo.training.fit import fit, measured
 from zoo.training.folder import RunFolder
 from zoo.training.options import Setup
@@ -31,6 +32,7 @@ class Run:
         self, setup: Setup, data: Dataset, worker: Worker, folder: RunFolder | None
     ) -> None:
         self.setup, self.data, self.worker, self.folder = setup, data, worker, folder
+        self._cache = FeatureCache()
 
     def train(self) -> Trained:
         job, recipe, data = self.setup.job, self.setup.recipe, self.data
@@ -40,7 +42,7 @@ class Run:
             data = replace(data, splits={"train": data.train})
         title = f"{recipe.name} on {data.description}"
         records = Recorded(self.worker, partial(self._file, runs.CHECKPOINT), title)
-        fitted = fit(recipe, data, job.seed, self.setup.start, records)
+        fitted = fit(recipe, data, job.seed, self.setup.start, records, self._cache)
 
         result = _out_of_fold(folds) if folds else fitted.held_out
         assert result
@@ -69,7 +71,8 @@ class Run:
             splits = {"train": samples.take(numbers != fold), "test": samples.take(numbers == fold)}
             data = setup.prepared(replace(setup.data, splits=splits))
             progress = Checkpointed(self.worker, partial(self._file, f"fold-{fold + 1}.npz"))
-            result = fit(setup.recipe, data, setup.job.seed, setup.start, progress).held_out
+            fitted = fit(setup.recipe, data, setup.job.seed, setup.start, progress, self._cache)
+            result = fitted.held_out
             assert result
             note(
                 f"Fold {fold + 1} of {count}: {result.top1_error:.2%} of {result.samples:,} wrong."

@@ -9,7 +9,7 @@ from PIL import Image
 from zoo.data.form import InputForm, Method
 from zoo.data.images.decode import IMAGE_SUFFIXES, as_displayed, decode
 from zoo.data.images.depth import in_byte_range
-from zoo.data.images.resize import squeezed
+from zoo.data.images.resize import padded, squeezed
 from zoo.errors import ZooError
 
 DIGIT = InputForm("digit", (28, 28, 1))
@@ -59,6 +59,14 @@ class Squeeze(PictureMethod):
 
     def resize(self, image: Image.Image, width: int, height: int) -> np.ndarray:
         return squeezed(image, width, height)
+
+
+class Pad(PictureMethod):
+    """The whole picture in its own proportions, on the colour of its border."""
+
+    def resize(self, image: Image.Image, width: int, height: int) -> np.ndarray:
+        # Bytes even from a deep file, or one such photo would quadruple a data set's memory.
+        return padded(image, width, height).round().astype(np.uint8)
 
 
 class Digit(PictureMethod):

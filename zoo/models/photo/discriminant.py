@@ -127,7 +127,7 @@ def _discriminants(
 
 
 def _contrasts(x: np.ndarray) -> np.ndarray:
-    """Helmert's N - 1 contrasts of (N, D) rows. They have the rows' scatter, and are independent."""
+    """Helmert's N - 1 contrasts of (N, D) rows. They are independent, with the same scatter."""
     before = np.arange(1, len(x), dtype=np.float32)[:, None]
     return (x[1:] - x[:-1].cumsum(axis=0) / before) * np.sqrt(before / (before + 1))
 

@@ -12,9 +12,10 @@ from keras import layers as nn
 from keras import ops
 
 from zoo.data.dataset import Split
+from zoo.models.losses import cross_entropy
 from zoo.models.photo.discriminant import Regularisation, choose_regularisation, fit_head
 from zoo.models.photo.network import divide
-from zoo.models.plan import Frozen, Plan, Tensors, cross_entropy, warmup_cosine
+from zoo.models.plan import Frozen, Plan, Tensors, warmup_cosine
 
 # The probe's inputs are scaled to this length. Its first weights have length 1.
 _PROBE_LENGTH = 10.0
@@ -37,7 +38,7 @@ def plan_photo(model: keras.Model, train: Split, blocks: int, rate: float, steps
     def before(features: Split) -> None:
         nonlocal chosen
         levels = levels_of(features)
-        # Chosen now, since blocks that have seen the labels would make every candidate look perfect.
+        # Chosen now: once blocks have seen the labels, every candidate looks perfect.
         chosen = choose_regularisation(levels, features.y, head.units)
         _start_probe(centre, probe, levels[-1], features.y)
 
