@@ -22,9 +22,8 @@ class FeatureCache:
         """The splits, with the front's outputs in place of their inputs."""
         # By content, since each fold builds its own model and may prepare its own copy of the data.
         known = self._known.setdefault(_digest(*front.get_weights()), {})
-        signature = [tf.TensorSpec(front.input_shape, front.inputs[0].dtype)]
-        graph = tf.function(front, input_signature=signature, autograph=False)
-        run = graph.get_concrete_function()
+        signature = tf.TensorSpec(front.input_shape, front.inputs[0].dtype)
+        graph = tf.function(front, autograph=False).get_concrete_function(signature)
 
         def outputs(split: Split) -> Split:
             store = np.empty((len(split), *front.output_shape[1:]), np.float32)
@@ -35,7 +34,7 @@ class FeatureCache:
                 if all(key in known for key in keys):
                     out[:] = [known[key] for key in keys]
                 else:
-                    out[:] = run(tf.cast(x, signature[0].dtype))
+                    out[:] = _run(graph, x)
                     fresh.update(zip(keys, out, strict=True))
 
             fresh: dict[bytes, np.ndarray] = {}
@@ -52,6 +51,10 @@ class FeatureCache:
             return replace(split, store=store, rows=None, targets=targets)
 
         return [outputs(split) for split in splits]
+
+
+def _run(graph: tf.types.experimental.ConcreteFunction, x: np.ndarray) -> np.ndarray:
+    return graph(tf.cast(x, graph.inputs[0].dtype)).numpy()
 
 
 def _digest(*arrays: np.ndarray) -> bytes:
