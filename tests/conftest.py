@@ -11,6 +11,7 @@ from hypothesis import HealthCheck, settings, strategies
 os.environ["KERAS_BACKEND"] = "tensorflow"
 # The tests get a cache folder of their own, but need not download the backbones each time.
 os.environ.setdefault("HF_HOME", str(Path.home() / ".cache" / "huggingface"))
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Some tests import ONNX Runtime as a user would.
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 
 settings.register_profile(

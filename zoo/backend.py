@@ -4,6 +4,7 @@ import os
 import random
 import sys
 import threading
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -20,7 +21,8 @@ def start_keras() -> None:
         if "keras" in sys.modules:
             return
         # Without AVX-512, TensorFlow leaves oneDNN off, and convolutions take nearly twice as long.
-        with environment(TF_CPP_MIN_LOG_LEVEL="3", TF_ENABLE_ONEDNN_OPTS="1"), _no_stderr():
+        settings = environment(TF_CPP_MIN_LOG_LEVEL="3", TF_ENABLE_ONEDNN_OPTS="1")
+        with settings, _no_stderr(), warnings.catch_warnings(action="ignore"):
             import keras  # noqa: F401
 
 

@@ -13,6 +13,11 @@ _CONFIG = "config.json"
 _NEWER_SETTINGS = {
     "input_axes": None,
     "output_axes": None,
+    "renorm": False,
+    "renorm_clipping": None,
+    "renorm_momentum": 0.99,
+    "sliding_window": None,
+    "use_gate": False,
 }
 
 

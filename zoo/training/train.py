@@ -18,7 +18,7 @@ from zoo.recipes import RECIPES
 from zoo.recipes.base import Recipe
 from zoo.recipes.own import OwnModel
 from zoo.runs import Job
-from zoo.training.cluster import join_cluster
+from zoo.training.cluster import Worker, join_cluster
 from zoo.training.folder import RunFolder
 from zoo.training.options import Options, differences, set_up
 from zoo.training.trained import Trained
@@ -70,7 +70,7 @@ def train(
         kept_start = folder.kept_start if folder else None
         if own_model is not None:
             scratch = Path(stack.enter_context(TemporaryDirectory()))
-            options = replace(options, init=_as_file(own_model, kept_start, scratch))
+            options = replace(options, init=_as_file(own_model, kept_start, scratch, worker))
 
         earlier = worker.from_chief(lambda: folder and folder.earlier, Job | None)
         setup = set_up(options.over(earlier, kept_start) if earlier else options, earlier)
@@ -96,20 +96,33 @@ def _recipe_for(model: Any, init: str | Path | None) -> tuple[Recipe, Any]:
         return OwnModel(), find_model(model)
     if not hasattr(model, "get_weights"):
         raise UsageError(f"A value of type {type(model).__name__} is no recipe and no Keras model.")
+    from zoo.models.foreign import input_form
+
+    input_form(model, "Your model")  # Keras would save an unbuilt one, with a warning.
     return OwnModel(), model
 
 
-def _as_file(model: Path | keras.Model, kept_start: Path | None, scratch: Path) -> Path:
-    """The file that a run of the user's own model starts from."""
+def _as_file(
+    model: Path | keras.Model, kept_start: Path | None, scratch: Path, worker: Worker
+) -> Path:
+    """The file that a run of the user's own model starts from.
+
+    Each script that builds the model draws other weights. Those that count are the ones that the
+    chief drew when the run first started.
+    """
     if isinstance(model, Path):
         return model
-    if not kept_start:
-        save(model, scratch / "your model.keras")
-        return scratch / "your model.keras"
-    # A script that resumes builds its model again, with other random weights.
-    if [w.shape for w in model.weights] != [w.shape for w in load(kept_start).weights]:
-        raise ZooError("Cannot resume the run: it trains another network. Start a new run.")
-    return kept_start
+    path = scratch / "your model.keras"
+
+    def content() -> bytes:
+        if not kept_start:
+            save(model, path)
+        elif [w.shape for w in model.weights] != [w.shape for w in load(kept_start).weights]:
+            raise ZooError("Cannot resume the run: it trains another network. Start a new run.")
+        return (kept_start or path).read_bytes()
+
+    path.write_bytes(worker.broadcast(content))
+    return path
 
 
 def _whole(name: str, value: Any, least: int, most: int) -> int | None:
