@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self, get_type_hints
 
@@ -69,6 +69,13 @@ class Recipe(ABC):
     @abstractmethod
     def form(self) -> InputForm:
         """What files are read as. Data that comes as arrays keeps its own shape."""
+
+    def form_after(self, earlier: InputForm, read: Callable[[InputForm], Dataset]) -> InputForm:
+        """In place of `form`, when the run starts from a model that took `earlier`.
+
+        `read` gives the new data in any form, for a recipe that must look before it chooses.
+        """
+        return earlier
 
     def prepare(self, data: Dataset) -> Dataset:
         """The data as this model learns from it. Splits have been made by now."""

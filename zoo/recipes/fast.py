@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, ClassVar, Literal
 
 from zoo.recipes.base import Balanced, Count, Fraction, Positive
 from zoo.recipes.mnist import ImageRecipe
@@ -24,6 +25,10 @@ class MnistFast(Balanced, ImageRecipe):
     name = "mnist_fast"
     summary = "Our CNN: 99% in seconds"
     source = "this project; the one-cycle schedule is from L. N. Smith and N. Topin, 2017"
+    version_1_settings: ClassVar[Mapping[str, object]] = {
+        **Balanced.version_1_settings,
+        **ImageRecipe.version_1_settings,
+    }
     network_settings = ("size", "colour", "net")
     schedule_spans_run = True
     even_batches = True

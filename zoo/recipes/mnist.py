@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, ClassVar, Literal
 
+from zoo.console import note
 from zoo.data.form import InputForm
 from zoo.recipes.base import Count, Fraction, NonNegative, Positive, Recipe
 
@@ -17,20 +19,51 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, kw_only=True)
 class ImageRecipe(Recipe):
-    """A chain of stock layers. Pictures from a folder are squeezed to `size` x `size`."""
+    """A chain of stock layers. Pictures from a folder are squeezed to `size` x `size`.
+
+    clean_up: whether to go on with the starting model's clean-up of digits, if it has that.
+              With "auto", it stays for writing, and not for other pictures.
+    """
 
     compatible = ("mnist_cnn", "mnist_nn", "mnist_lenet", "mnist_fast", "palm_lenet")
+    version_1_settings: ClassVar[Mapping[str, object]] = {"clean_up": "always"}
     if_underfitting = (
         "The classes may look alike in small grey pictures. "
-        "Try --set size=64 --set colour=true, or more --epochs."
+        "Try the recipe photo, or --set size=64 --set colour=true, or more --epochs."
     )
 
     size: Count = 28
     colour: bool = False
+    clean_up: Literal["auto", "always", "never"] = "auto"
 
     @property
     def form(self) -> InputForm:
         return InputForm("squeeze", (self.size, self.size, 3 if self.colour else 1))
+
+    def form_after(self, earlier: InputForm, read: Callable[[InputForm], Dataset]) -> InputForm:
+        """The clean-up of digits would turn an ordinary photo into a white blob."""
+        if earlier.method != "digit" or self.clean_up == "always":
+            return earlier
+        plain = replace(earlier, method="squeeze")
+        if self.clean_up == "never":
+            return plain
+        from zoo.data.images.conform import conform
+        from zoo.data.images.writing import is_writing
+
+        data = read(plain)
+        samples = data.splits.get("train") or data.split(data.held_out)
+        some = samples.take(slice(None, None, len(samples) // 50 + 1))
+        if is_writing(conform(replace(data, splits={"all": some}), plain).split("all").x):
+            note(
+                "The pictures look like writing, so they are cleaned up as digits are. "
+                "If they are not, add --set clean_up=never."
+            )
+            return earlier
+        note(
+            "The pictures do not look like writing, so they are only resized. "
+            "If they are writing, add --set clean_up=always."
+        )
+        return plain
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 
 from zoo.data.dataset import NO_CLASS, Dataset
@@ -82,11 +83,14 @@ def set_up(options: Options, earlier: Job | None) -> Setup:
     recipe = recipe.with_settings(asked)
     init = _init_file(options, is_bundled)
     start = Start.of(init, recipe) if init else None
+    read = cache(lambda form: load_dataset(source, form, options.label, options.group))
     if start:
         recipe = start.shaping(recipe, asked)
+    if start and not is_bundled:
+        form = recipe.form_after(start.card.form, read)
+        start = replace(start, card=replace(start.card, form=form))
 
-    form = start.card.form if start else recipe.form
-    whole = load_dataset(source, form, options.label, options.group)
+    whole = read(start.card.form if start else recipe.form)
     data = pooled(whole) if options.folds else hold_out(whole, SPLIT_SEED)
     defaults = recipe.defaults_for(data)
     recipe = recipe.with_settings({key: defaults[key] for key in defaults.keys() - asked.keys()})
