@@ -63,6 +63,8 @@ class Plan:
     features:  applied once to each sample, a batch at a time, if `network` starts after a part of
                the model that training does not change.
     frozen:    in place of `features`, if that part is a costly network.
+    samples:   (split, whether it is trained on) -> the split that the steps see. In place of
+               `features`, if the model itself makes or chooses its samples.
     inputs:    the entries of a batch that `network` takes, in order.
     metrics:   (batch, outputs) -> the figures to report. Each is (N,) values, and an (N,) mask of
                the samples that their mean is taken over.
@@ -78,6 +80,7 @@ class Plan:
     inputs: tuple[str, ...] = ("inputs",)
     metrics: Metrics = error_rates
     frozen: Frozen | None = None
+    samples: Callable[[Split, bool], Split] | None = None
 
 
 def warmup_cosine(

@@ -115,7 +115,9 @@ def measured(result: Evaluation) -> Measured:
 
 
 def _features(plan: Plan, splits: list[Split], cache: FeatureCache) -> list[Split]:
-    """The splits as the plan's network takes them."""
+    """The splits as the plan's network takes them. The first is the one that is trained on."""
+    if plan.samples:
+        return [plan.samples(split, place == 0) for place, split in enumerate(splits)]
     if plan.frozen:
         return cache.features(plan.frozen.front, *splits)
     return [split.map(plan.features, 2**20) if plan.features else split for split in splits]

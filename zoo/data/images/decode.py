@@ -33,6 +33,7 @@ def decode(path: Path | str, mode: str, at_least: int) -> Image.Image:
     """The upright, opaque picture in `mode`, "L" or "RGB"; or in "F", 0..255, if it is deep grey.
 
     A JPEG or HEIC is decoded at a reduced size whose sides are still `at_least` pixels long.
+    Its `info["scale"]` says how many times as large the full picture is.
     """
     try:
         with _pillow_settings(), open(path, "rb") as file:  # noqa: PTH123
@@ -89,6 +90,7 @@ def _decode(file: BinaryIO, mode: str, at_least: int) -> Image.Image:
     stored = _identify(file)
     if stored.width * stored.height > MAX_PIXELS:
         raise Image.DecompressionBombError
+    full_width = stored.width
     draft = stored.draft(mode, (at_least, at_least))
     image: Image.Image = stored
     if both := high_and_low_bytes(stored, lambda: _identify(file)):
@@ -98,6 +100,7 @@ def _decode(file: BinaryIO, mode: str, at_least: int) -> Image.Image:
     image = _opaque(image, mode)
     if draft and draft[1][2:] != image.size:  # The last row and column stand for part of a block.
         image = image.resize(image.size, Image.Resampling.BICUBIC, box=draft[1])
+    image.info["scale"] = full_width / image.width
     return image if turn is None else image.transpose(turn)
 
 

@@ -37,7 +37,7 @@ class PictureMethod(Method):
         return self.fit(decode(path, self.mode(form), self.decoded_side(form)), form)
 
     def convert(self, value: object, name: str, form: InputForm) -> np.ndarray:
-        image = value if isinstance(value, Image.Image) else _from_array(np.asarray(value), name)
+        image = value if isinstance(value, Image.Image) else from_array(np.asarray(value), name)
         return self.fit(as_displayed(image, self.mode(form)), form)
 
     def fit(self, image: Image.Image, form: InputForm) -> np.ndarray:
@@ -84,7 +84,7 @@ class Digit(PictureMethod):
         return squeezed(Image.fromarray(clean_digit(image)), width, height)
 
 
-def _from_array(pixels: np.ndarray, name: str) -> Image.Image:
+def from_array(pixels: np.ndarray, name: str) -> Image.Image:
     """(H, W) or (H, W, C) values as a picture. Any but bytes are scaled as a deep file's are."""
     is_picture = pixels.ndim in (2, 3) and pixels.shape[2:] in ((), (1,), (3,), (4,))
     if pixels.dtype.kind not in "buif" or not is_picture or not pixels.size:
