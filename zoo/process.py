@@ -1,5 +1,6 @@
 """Borrowing settings that belong to the whole process, and giving them back."""
 
+import logging
 import os
 import threading
 from collections.abc import Callable, Iterator
@@ -43,3 +44,13 @@ def environment(**defaults: str) -> Iterator[None]:
     finally:
         for name in added:
             os.environ.pop(name, None)
+
+
+@shared
+def no_logging() -> Iterator[None]:
+    """For libraries that log their inner workings, and configure the caller's logging to do so."""
+    logging.root.addHandler(nowhere := logging.NullHandler())
+    try:
+        yield
+    finally:
+        logging.root.removeHandler(nowhere)

@@ -20,6 +20,7 @@ from zoo.errors import ZooError
 from zoo.files import PARTIAL_PREFIX
 from zoo.inference.classifier import Classifier
 from zoo.inference.onnx import Scorer, onnx_scorer, to_onnx
+from zoo.process import no_logging
 
 TOLERANCE = 1e-3
 """The most that an export's scores may differ from Keras's, relative to the largest if above 1."""
@@ -36,7 +37,10 @@ def export(classifier: Classifier, dest: Path, kind: str) -> float:
             f"Export it as a SavedModel instead, by naming a folder such as {dest.with_suffix('')}."
         )
     _check_replaceable(dest, kind)
-    with tempfile.TemporaryDirectory(prefix=PARTIAL_PREFIX, dir=dest.parent) as folder:
+    with (
+        no_logging(),
+        tempfile.TemporaryDirectory(prefix=PARTIAL_PREFIX, dir=dest.parent) as folder,
+    ):
         new, old = Path(folder, "new"), Path(folder, "old")
         try:
             FORMATS[kind].write(classifier.network, _about(classifier.card), new)

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import logging
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,7 +16,7 @@ from platformdirs import user_cache_path
 from zoo.backend import keras_defaults
 from zoo.console import note
 from zoo.files import atomic_write, file_hash
-from zoo.process import environment, shared
+from zoo.process import environment, no_logging
 
 if TYPE_CHECKING:
     import keras
@@ -33,7 +32,7 @@ def to_onnx(model: keras.Model) -> bytes:
 
     _teach_erfc()
     signature = [keras.InputSpec("float32", model.input_shape, name="pixels")]
-    with TemporaryDirectory() as folder, keras_defaults(), _no_logging():
+    with TemporaryDirectory() as folder, keras_defaults(), no_logging():
         path = Path(folder, "model.onnx")
         model.export(str(path), format="onnx", verbose=False, input_signature=signature)
         return path.read_bytes()
@@ -105,16 +104,6 @@ def cache(path: Path, graph: bytes) -> None:
         copies = sorted(entry.parent.glob("*.zip"), key=lambda copy: copy.stat().st_mtime_ns)
         for unused in copies[:-_CACHED_COPIES]:
             unused.unlink()
-
-
-@shared
-def _no_logging() -> Iterator[None]:
-    """The converter logs its inner workings, and would configure the caller's logging to do so."""
-    logging.root.addHandler(nowhere := logging.NullHandler())
-    try:
-        yield
-    finally:
-        logging.root.removeHandler(nowhere)
 
 
 def _with_exact_sigmoid(model: keras.Model) -> keras.Model:

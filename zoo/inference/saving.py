@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
-from zoo.backend import keras_defaults
+from zoo.backend import keras_defaults, seeded
 from zoo.cards import FORMAT_VERSION, Card, add_card, read_card
 from zoo.data.sources import BUNDLED
 from zoo.errors import UsageError, ZooError
@@ -32,7 +32,7 @@ def load(model: str | Path, *, pretrained: bool = False) -> keras.Model:
     """
     path = find_model(model, pretrained)
     card = read_card(path)
-    with keras_defaults():
+    with keras_defaults(), seeded(0):  # Building layers would draw from the caller's generator.
         loaded = _load(path)
     if card:
         _loaded[loaded] = card, _weights_hash(loaded)

@@ -67,8 +67,8 @@ def fit(
         else:
             model = recipe.build(data)
         plan = recipe.plan(model, data, steps)
-        may_compile = len(samples) * math.prod(samples.shape) >= _WORTH_COMPILING
-        stepper = Stepper(plan, devices, may_compile)
+        work = max(len(samples), recipe.min_steps * batch_size) * math.prod(samples.shape)
+        stepper = Stepper(plan, devices, may_compile=work >= _WORTH_COMPILING)
     held_out = None if data.held_out == "train" else data.split(data.held_out)
     inputs = _features(
         plan, [samples, held_out] if held_out else [samples], cache or FeatureCache()

@@ -92,7 +92,7 @@ def from_array(pixels: np.ndarray, name: str) -> Image.Image:
             f"{name} has {pixels.dtype} values of shape {pixels.shape}, which are not a picture. "
             "Give (H, W) or (H, W, C) pixels with 1, 3 or 4 channels."
         )
-    if not np.isfinite(pixels).all() or pixels.min() < -pixels.max() / 10:
+    if not np.isfinite(pixels).all() or pixels.min() < pixels.max() / -10:
         raise ZooError(
             f"{name} has values that are negative or not finite. "
             "Give the pixels as they were before any centring or standardising."
