@@ -28,6 +28,8 @@ _API = {
     "u_spdnet": "zoo.models.spd.networks",
     "spdnet_bn": "zoo.models.spd.networks",
     "adapt": "zoo.models.spd.networks",
+    "recenter": "zoo.models.spd.networks",
+    "SPDClassifier": "zoo.estimator",
     "Recipe": "zoo.recipes.base",
     "Plan": "zoo.models.plan",
     "register": "zoo.recipes",

@@ -3,21 +3,26 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
-if TYPE_CHECKING:
-    import numpy as np
+import numpy as np
 
 
 @dataclass(frozen=True)
 class InputForm:
-    """The shape of one input, and the name of the entry in `methods.METHODS` that makes it."""
+    """The shape of one input, and the name of the entry in `methods.METHODS` that makes it.
+
+    An axis that may have any length comes last, and is left out of `shape`. Inputs that run in time
+    may have a known `sampling_rate` in hertz, and names for their `channels`.
+    """
 
     method: str
     shape: tuple[int, ...]
+    sampling_rate: float | None = None
+    channels: tuple[str, ...] = ()
 
 
 class Method(ABC):
@@ -43,6 +48,14 @@ class Method(ABC):
     @abstractmethod
     def is_stack(self, array: np.ndarray, form: InputForm) -> bool:
         """Whether the array's first axis counts samples."""
+
+    def unpack(self, source: object, form: InputForm) -> np.ndarray | None:
+        """The stack of samples in a file, or in another library's container, if it holds one."""
+        return None
+
+    def stack(self, inputs: Sequence[np.ndarray]) -> np.ndarray:
+        """Several inputs as one batch."""
+        return np.stack(inputs)
 
     @abstractmethod
     def probes(self, count: int, form: InputForm) -> np.ndarray:

@@ -25,10 +25,15 @@ class Input(NamedTuple):
 
 def list_inputs(given: Iterable[object], form: InputForm) -> list[Input]:
     """Each single input: folders, lists and stacks of arrays are opened up, in order."""
-    return [
-        Input(value, Path(value)) if isinstance(value, str) else Input(f"input {place}", value)
-        for place, value in enumerate(_flattened(given, form))
-    ]
+    inputs: list[Input] = []
+    for value in _flattened(given, form):
+        if not isinstance(value, str):
+            inputs.append(Input(f"input {len(inputs)}", value))
+        elif (stack := method_of(form).unpack(Path(value), form)) is None:
+            inputs.append(Input(value, Path(value)))
+        else:
+            inputs += [Input(f"{value}[{row}]", sample) for row, sample in enumerate(stack)]
+    return inputs
 
 
 def read_inputs(inputs: Sequence[Input], form: InputForm) -> Iterator[np.ndarray | ZooError]:
@@ -53,6 +58,8 @@ def _flattened(given: Iterable, form: InputForm) -> Iterator[str | np.ndarray | 
             yield from map(str, files) if files else [os.fspath(value)]
         elif isinstance(value, Image.Image):
             yield value
+        elif (stack := method.unpack(value, form)) is not None:
+            yield from stack
         elif hasattr(value, "__array__") and (array := np.asarray(value)).dtype.kind not in "OU":
             yield from array if method.is_stack(array, form) else [array]
         elif isinstance(value, Iterable):

@@ -7,7 +7,7 @@ import numpy as np
 from zoo.data.form import InputForm, Method
 from zoo.data.hands.methods import Subject
 from zoo.data.images.methods import Digit, Pad, Squeeze
-from zoo.data.spd.methods import Descriptor, Matrix, Signal
+from zoo.data.spd.methods import Array, Descriptor, Matrix, Recording, Signal
 
 METHODS: dict[str, Method] = {
     "squeeze": Squeeze(),
@@ -15,6 +15,8 @@ METHODS: dict[str, Method] = {
     "digit": Digit(),
     "subject": Subject(),
     "matrix": Matrix(),
+    "recording": Recording(),
+    "array": Array(),
     "signal": Signal(),
     "descriptor": Descriptor(),
 }

@@ -62,7 +62,7 @@ class Classifier:
             batch = inputs[rows]
             seen = [self._checked(x, mirrored) for x in islice(reading, len(batch))]
             readable = [x for x in seen if not isinstance(x, ZooError)]
-            results = iter(self.probabilities(np.stack(readable)) if readable else [])
+            results = iter(self.probabilities(method_of(form).stack(readable)) if readable else [])
             for one, x in zip(batch, seen, strict=True):
                 if isinstance(x, ZooError):
                     yield Failure(one.name, str(x))
@@ -105,7 +105,7 @@ class Classifier:
     @cached_property
     def network(self) -> keras.Model:
         network = load(Path(self.name)) if self._network is None else self._network
-        shapes = network.input_shape[1:], network.output_shape[1:]
+        shapes = tuple(filter(None, network.input_shape[1:])), network.output_shape[1:]
         if shapes != (self.card.form.shape, (len(self.card.classes),)):
             raise ZooError(f"{self.name} is damaged: its card does not describe its network.")
         return network

@@ -11,13 +11,15 @@ from zoo.console import note
 from zoo.inference.classifier import Classifier
 from zoo.inference.locate import find_model
 from zoo.inference.saving import card_of, load
-from zoo.inference.spd import MatrixClassifier
+from zoo.inference.spd import MatrixClassifier, RecordingClassifier
 
 if TYPE_CHECKING:
     import keras
 
 CLASSIFIERS: dict[str, type[Classifier]] = {
     "matrix": MatrixClassifier,
+    "recording": RecordingClassifier,
+    "array": MatrixClassifier,
     "signal": MatrixClassifier,
     "descriptor": MatrixClassifier,
 }

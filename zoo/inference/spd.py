@@ -1,12 +1,48 @@
-"""What is particular to running a model on SPD matrices."""
+"""What is particular to running a model on SPD matrices, or on recordings."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 
+from zoo.backend import keras_defaults
+from zoo.data.dataset import Split, batch_slices
+from zoo.data.inputs import list_inputs, read_inputs
+from zoo.data.methods import method_of
+from zoo.data.spd.matrices import is_symmetric
+from zoo.errors import ZooError
+from zoo.inference.answers import Failure, Prediction
 from zoo.inference.classifier import Classifier
+from zoo.spd.views import Covariance, recording_with
 
 
 class MatrixClassifier(Classifier):
+    """If the model was trained with `recenter`, what is predicted together counts as a session."""
+
     formats = ("SavedModel",)  # ONNX and LiteRT have no eigendecomposition.
+
+    def answers(self, given: Iterable[Any], mirrored: bool) -> Iterator[Prediction | Failure]:
+        if not self.card.settings.get("recenter"):
+            return super().answers(given, mirrored)
+        given, form = list(given), self.card.form
+        read = (self._checked(x, False) for x in read_inputs(list_inputs(given, form), form))
+        trials = [x for x in read if not isinstance(x, ZooError)]
+        if not trials:
+            return super().answers(given, mirrored)
+        with self._centred_on(method_of(form).stack(trials)):
+            return iter(list(super().answers(given, mirrored)))
+
+    def probabilities_of(self, samples: Split) -> np.ndarray:
+        if not self.card.settings.get("recenter"):
+            return super().probabilities_of(samples)
+        groups = np.zeros(len(samples)) if samples.groups is None else samples.groups
+        probabilities = np.empty((len(samples), len(self.card.classes)))
+        for group in np.unique(groups):
+            session = samples.take(groups == group)
+            with self._centred_on(self.check(session.x)):
+                probabilities[groups == group] = super().probabilities_of(session)
+        return probabilities
 
     def check(self, x: np.ndarray) -> np.ndarray:
         network = self.network  # This starts Keras, which the import below needs.
@@ -19,4 +55,37 @@ class MatrixClassifier(Classifier):
         x = super().probes()
         from zoo.models.spd.networks import unit_and_epsilon
 
-        return x * unit_and_epsilon(self.network)[0]
+        unit, _ = unit_and_epsilon(self.network)
+        return x * (np.sqrt(unit) if self.card.form.method in ("recording", "array") else unit)
+
+    @contextmanager
+    def _centred_on(self, trials: np.ndarray) -> Iterator[None]:
+        weights = self.network.get_weights()
+        from zoo.models.spd.networks import recenter
+
+        with keras_defaults():
+            recenter(self.network, trials)
+        try:
+            yield
+        finally:
+            self.network.set_weights(weights)
+
+
+class RecordingClassifier(MatrixClassifier):
+    def check(self, x: np.ndarray) -> np.ndarray:
+        """A covariance is as good as its recording, if the model looks at nothing else."""
+        if is_symmetric(x[0]) and x[0].any():
+            layers = self.network.layers
+            from zoo.layers.recordings import ViewLayer
+
+            if {layer.view for layer in layers if isinstance(layer, ViewLayer)} != {Covariance()}:
+                raise ZooError(
+                    "That is a covariance, and this model needs more of a recording than that. "
+                    "Give the recording itself, as (channels, time)."
+                )
+            x = recording_with(x)
+        return super().check(x)
+
+    def keras_scores(self, x: np.ndarray) -> np.ndarray:
+        score = super().keras_scores
+        return np.concatenate([score(x[rows]) for rows in batch_slices(len(x), x.shape[1:], 2**22)])

@@ -15,7 +15,7 @@ from zoo.layers.spectral import Tensor
 from zoo.spd.views import Bands, Covariance, View, Waves
 
 
-class _ViewLayer(Float64Layer):
+class ViewLayer(Float64Layer):
     def __init__(self, view: View, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.view = view
@@ -32,7 +32,7 @@ class _ViewLayer(Float64Layer):
 
 
 @serializable
-class LaggedCovariance(_ViewLayer):
+class LaggedCovariance(ViewLayer):
     """The covariance of the channels and their delayed copies: n = `lags` x channels.
 
     lags:  how many copies, counting the recording itself. With 1 it is the plain covariance.
@@ -44,7 +44,7 @@ class LaggedCovariance(_ViewLayer):
 
 
 @serializable
-class WaveMoments(_ViewLayer):
+class WaveMoments(ViewLayer):
     """Second moments that keep a recording's mean and slow shape: n = channels + `count`.
 
     count:   how many cosines, from the constant up, join the channels.
@@ -56,7 +56,7 @@ class WaveMoments(_ViewLayer):
 
 
 @serializable
-class FilterBank(_ViewLayer):
+class FilterBank(ViewLayer):
     """A covariance for each band of frequencies: (batch, bands, channels, channels).
 
     sampling_rate: in hertz.

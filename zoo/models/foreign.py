@@ -8,7 +8,7 @@ from keras import layers
 
 from zoo.data.form import InputForm
 from zoo.errors import ZooError
-from zoo.layers.spd import Float64Layer
+from zoo.layers.spd import Float64Layer, MatrixLayer
 from zoo.models.head import TWO_PROBABILITIES, leaf_layers, score_kind
 
 # For each range that a model may want its pixels in, the scale and offset that lead there.
@@ -25,7 +25,8 @@ def input_form(model: keras.Model, name: str) -> InputForm:
             "Build it as a Sequential or functional model that starts with keras.Input(shape)."
         )
     if any(isinstance(layer, Float64Layer) for layer in leaf_layers(model)):
-        return InputForm("matrix", shape)
+        takes_matrices = isinstance(next(leaf_layers(model)), MatrixLayer)
+        return InputForm("matrix" if takes_matrices else "array", shape)
     if len(shape) == 1 and (side := math.isqrt(shape[0])) ** 2 == shape[0]:
         shape = side, side
     if len(shape) == 2 or shape[2:] in ((1,), (3,)):

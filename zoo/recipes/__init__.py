@@ -7,7 +7,8 @@ from zoo.recipes.fast import MnistFast
 from zoo.recipes.mnist import MnistCnn, MnistLenet, MnistNn
 from zoo.recipes.palm import Palm, PalmLenet
 from zoo.recipes.photo import Photo
-from zoo.recipes.spd import Spdnet, SpdnetBn, USpdnet
+from zoo.recipes.spd import Spdnet, USpdnet
+from zoo.recipes.spdnet_bn import SpdnetBn
 
 RECIPES: dict[str, Recipe] = {}
 

@@ -1,14 +1,15 @@
-"""The networks on SPD matrices."""
+"""SPDNet and U-SPDNet, and what all recipes on SPD matrices share."""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from zoo.data.form import InputForm
 from zoo.errors import UsageError, ZooError
-from zoo.recipes.base import Balanced, Count, Fraction, NonNegative, Positive, Recipe
+from zoo.recipes.base import Count, NonNegative, Positive, Recipe
 
 if TYPE_CHECKING:
     import keras
@@ -21,22 +22,31 @@ _PAPERS_SIZES = {51: [43, 37, 33], 93: [70, 50, 30], 400: [200, 100, 50]}
 
 @dataclass(frozen=True, kw_only=True)
 class MatrixRecipe(Recipe):
-    """`sizes` are the BiMaps' outputs, such as 70-50-30. `scale` makes the data's units moot."""
+    """The settings of every SPD network.
 
-    network_settings: ClassVar[tuple[str, ...]] = ("sizes", "epsilon", "scale")
+    sizes:      the BiMaps' outputs, such as 70-50-30.
+    epsilon:    the least eigenvalue that a logarithm sees.
+    scale:      whether the model learns the data's units, and then refuses others.
+    recordings: whether a model that learns from recordings takes them, or their covariances.
+    """
+
+    network_settings: ClassVar[tuple[str, ...]] = ("sizes", "epsilon", "scale", "recordings")
+    version_1_settings: ClassVar[Mapping[str, object]] = {"recordings": False}
 
     sizes: str = "auto"
     epsilon: Positive = 1e-5
     scale: bool = True
+    recordings: bool = True
 
     @property
     def form(self) -> InputForm:
         from zoo.data.spd.descriptors import DESCRIPTOR
+        from zoo.data.spd.samples import COVARIANCES
 
-        return DESCRIPTOR
+        return DESCRIPTOR if self.recordings else COVARIANCES
 
     def prepare(self, data: Dataset) -> Dataset:
-        if not data.train.x.any():
+        if not any(batch.any() for batch in data.train.batches()):
             raise ZooError(f"Every training matrix of {data.source} is zero. Compute them again.")
         return data
 
@@ -76,8 +86,13 @@ class Spdnet(MatrixRecipe):
     def build(self, data: Dataset) -> keras.Model:
         from zoo.models.spd.networks import adapt, spdnet
 
-        size = data.form.shape[0]
-        model = spdnet(size, len(data.classes), self.bimap_sizes(size), self.epsilon, self.scale)
+        if len(data.form.shape) == 3:
+            raise ZooError(
+                f"{self.name} takes one matrix for each sample. Use spdnet_bn for bands."
+            )
+        size, recordings = data.form.shape[0], data.form.method == "recording"
+        sizes = self.bimap_sizes(size)
+        model = spdnet(size, len(data.classes), sizes, self.epsilon, self.scale, recordings)
         adapt(model, data.train.x)
         return model
 
@@ -109,43 +124,3 @@ class USpdnet(Spdnet):
         check_units(model, data.train.x)
         optimizer = StiefelSGD(USpdnetRate(self.lr, steps_per_epoch))
         return u_spdnet_plan(model, optimizer, self.reconstruction)
-
-
-@dataclass(frozen=True, kw_only=True)
-class SpdnetBn(Balanced, MatrixRecipe):
-    name = "spdnet_bn"
-    summary = "Our most accurate SPD network"
-    source = "this project, after D. Brooks et al., NeurIPS 2019"
-    bundled_settings: ClassVar[dict[str, Any]] = {"epochs": 20, "hidden": "512"}
-    network_settings = (*MatrixRecipe.network_settings, "hidden", "dropout")
-    schedule_spans_run = True
-    even_batches = True
-
-    epochs: Count = 60
-    batch_size: Count = 256
-    lr: Positive = 0.002
-    hidden: str = "1024"
-    dropout: Fraction = 0.5
-    noise: NonNegative = 1.0
-    weight_decay: NonNegative = 1.0
-
-    def auto_sizes(self, size: int) -> list[int]:
-        return [100] if size > 100 else []
-
-    def build(self, data: Dataset) -> keras.Model:
-        from zoo.models.spd.networks import adapt, spdnet_bn
-        from zoo.models.specs import parse_hidden
-
-        size, classes, hidden = data.form.shape[0], len(data.classes), parse_hidden(self.hidden)
-        sizes = self.bimap_sizes(size)
-        model = spdnet_bn(size, classes, sizes, self.epsilon, self.scale, hidden, self.dropout)
-        adapt(model, data.train.x)
-        return model
-
-    def plan(self, model: keras.Model, data: Dataset, steps_per_epoch: int) -> Plan:
-        from zoo.models.spd.networks import check_units
-        from zoo.models.spd.plans import spdnet_bn_plan
-
-        check_units(model, data.train.x)
-        steps = self.epochs * steps_per_epoch
-        return spdnet_bn_plan(model, self.lr, steps, self.noise, self.weight_decay)

@@ -17,6 +17,8 @@ PENALTIES = np.logspace(-2, 2, 9)
 
 _FREE_INTERCEPT = 1e4
 """A constant feature with this much energy is all but unpenalised."""
+_GAIN_BY_LUCK = 0.5
+"""The log-likelihood that one more regression is expected to gain on pure noise."""
 _MIXING = 0.1
 """How far one class's score is expected to bear on another's logit, for each deviation."""
 
@@ -72,12 +74,17 @@ def blend(fits: Sequence[Ridge], targets: np.ndarray) -> np.ndarray:
     return weights if weights.any() else np.eye(len(fits))[0]
 
 
-def calibration(scores: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def calibration(
+    scores: np.ndarray, labels: np.ndarray, tried: int = 0
+) -> tuple[np.ndarray, np.ndarray]:
     """The matrix and bias that turn held-out (N, classes) scores into logits.
 
     The matrix is a positive multiple of the identity plus a penalised rest. With few samples it
     only sets a temperature. With many it also learns which classes mask each other, which is the
     weakness of regression onto classes.
+
+    The best of `tried` regressions looks better than it is. So the logits move towards the
+    classes' shares, by as much of their gain in likelihood as luck would explain.
     """
     count, classes = scores.shape
     spread = float(scores.std()) or 1.0
@@ -104,7 +111,10 @@ def calibration(scores: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.
     options = {"maxiter": 50, "ftol": 1e-7}
     best = minimize(loss_and_gradient, start, jac=True, bounds=bounds, options=options)
     matrix, bias = unpack(best.x)
-    return matrix / spread, bias
+    shares = np.log(targets.mean(axis=0))
+    gain = -targets.sum(axis=0) @ shares - best.fun
+    trust = max(1 - _GAIN_BY_LUCK * tried / max(gain, 1e-9), 0.1)
+    return trust * matrix / spread, trust * bias + (1 - trust) * shares
 
 
 def _normalise(kernel: np.ndarray) -> float:

@@ -10,10 +10,8 @@ from zoo.spd.candidates import Candidate
 from zoo.spd.ridge import Ridge, best_ridge, blend, calibration, centred_targets, ridge
 from zoo.spd.tangent import Source, TangentSpace, matrices_of
 
-MOST_SAMPLES = 16_000
-"""The closed form holds one square matrix with a row for each sample: 1 GB at this size."""
-
 _SAMPLES_TO_CHOOSE_ON = 768
+_SAMPLES_TO_WHITEN = 4096
 _SAMPLES_FOR_A_HIDDEN_LAYER = 100
 
 
@@ -116,12 +114,16 @@ def solve(samples: Samples, candidates: Sequence[Candidate]) -> Solution:
     linear = [member for member in members if not member.is_gaussian]
     blends = (_blended(linear, samples), _blended(members, samples))
     weighted, scores = min(blends, key=lambda b: np.sum(b[1].argmax(axis=1) != samples.labels))
-    return _assembled(weighted, spaces, vectors, *calibration(scores, samples.labels))
+    mixing, shift = calibration(scores, samples.labels, tried=len(candidates))
+    return _assembled(weighted, spaces, vectors, mixing, shift)
 
 
 def chosen_spaces(samples: Samples, candidates: Sequence[Candidate]) -> tuple[TangentSpace, ...]:
     """The tangent spaces alone, for a head that is then trained by gradient descent."""
-    return solve(samples.some(_SAMPLES_TO_CHOOSE_ON), candidates).spaces
+    few = samples.some(_SAMPLES_TO_CHOOSE_ON)
+    members = _search(few, candidates, _embed(few, candidates)[1])
+    spaces, _ = _embed(samples.some(_SAMPLES_TO_WHITEN), [member.sources for member in members])
+    return tuple(spaces.values())
 
 
 def _embed(

@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from zoo.errors import ZooError
 from zoo.spd.geometry import (
     Whitening,
     inverse_root,
@@ -21,6 +22,8 @@ from zoo.spd.views import View
 
 CEILING = 10.0
 """An axis of the tangent vectors is damped from about this many times the mean variance."""
+
+_LEAST_TRIALS_IN_A_SESSION = 8
 
 
 class Source(NamedTuple):
@@ -88,6 +91,15 @@ class TangentSpace:
         x = self._to_identity @ self._tamed(x) @ self._to_identity
         vectors = triangle(logarithm(x, self.source.floor)).astype(np.float32)
         return self.whitening(vectors) if self.whitening else vectors
+
+
+def require_session(trials: int) -> None:
+    """Refuse to centre so few trials on their own mean that it would take their classes away."""
+    if trials < _LEAST_TRIALS_IN_A_SESSION:
+        raise ZooError(
+            f"Re-centring needs at least {_LEAST_TRIALS_IN_A_SESSION} trials of each subject or "
+            f"session together, and one has {trials}. Give more at once, or do without recenter."
+        )
 
 
 def matrices_of(sources: Sequence[Source], x: np.ndarray) -> list[np.ndarray]:

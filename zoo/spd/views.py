@@ -121,6 +121,14 @@ def power(x: Array, is_recording: bool, xp: Any = np) -> Array:
     return xp.mean(variances, axis=tuple(range(1, len(variances.shape))))
 
 
+def recording_with(covariances: np.ndarray) -> np.ndarray:
+    """(N, n, n) -> (N, n, 2n): recordings that have just these covariances."""
+    s, u = np.linalg.eigh(covariances)
+    half = u * np.sqrt(s.clip(0) * (s.shape[-1] - 0.5))[:, None, :]
+    # The strongest axis comes last, so that the end does not look like padding.
+    return np.concatenate([half, -half], axis=-1)
+
+
 def _clock(x: Array, xp: Any) -> tuple[Array, Array]:
     """The middle of each step, (1, 1, time), and each length without padding, (N, 1, 1)."""
     ends = xp.cumsum(xp.ones_like(x[:1, :1]), axis=-1)

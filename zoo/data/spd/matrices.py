@@ -15,8 +15,8 @@ TOLERANCE = 1e-5
 """How far rounding may take a matrix from symmetric or semidefinite, relative to its size."""
 
 
-def read_array(path: Path) -> np.ndarray:
-    """The one two-dimensional array of a `.npy` or `.mat` file, under any name."""
+def read_array(path: Path, may_be_stack: bool = False) -> np.ndarray:
+    """The one matrix of a `.npy` or `.mat` file, under any name; or perhaps its one stack."""
     if path.suffix.lower() == ".mat":
         from zoo.matfile.reader import read_mat
 
@@ -30,6 +30,8 @@ def read_array(path: Path) -> np.ndarray:
     else:
         raise ZooError(f"{path} is not a matrix. Give a .npy or .mat file.")
     found = [value.squeeze() for value in values if is_matrix(value)]
+    if may_be_stack and not found:
+        found = [value for value in values if isinstance(value, np.ndarray) and value.ndim > 2]
     if len(found) != 1:
         raise ZooError(f"{path} holds {len(found)} matrices. Save exactly one, of shape (n, n).")
     return found[0]

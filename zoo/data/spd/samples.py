@@ -23,6 +23,10 @@ def as_inputs(arrays: Arrays, place: Place, asked: InputForm) -> tuple[np.ndarra
     Square samples are matrices, perhaps one for each band. Others are (channels, time) recordings,
     which stay whole unless `asked` is the form of a model that takes covariances.
     """
+    if asked.method == "array":
+        _require_alike(arrays, place, slice(None))
+        x = np.stack([as_numbers(array, place(row)) for row, array in enumerate(arrays)])
+        return x, InputForm("array", x.shape[1:])
     shapes = [arrays.shape[1:]] if isinstance(arrays, np.ndarray) else [x.shape for x in arrays]
     if 2 * sum(len(shape) == 2 and shape[0] != shape[1] for shape in shapes) <= len(shapes):
         x = as_matrices(arrays, place)

@@ -11,11 +11,14 @@ from zoo.layers import BiMap, ReconstructionLoss
 from zoo.models.losses import cross_entropy
 from zoo.models.plan import Plan, Tensor, Tensors, warmup_cosine
 from zoo.models.spd.networks import (
+    as_covariances,
     fixed_layers,
     in_batches,
     layers_of,
+    takes_recordings,
     u_spdnet,
     unit_and_epsilon,
+    up_to,
 )
 from zoo.models.spd.shortcuts import Shortcuts, marked, unmarked
 
@@ -42,13 +45,9 @@ def spdnet_bn_plan(
     model: keras.Model, lr: float, steps: int, noise: float, weight_decay: float
 ) -> Plan:
     """AdamW on one cycle, with Gaussian noise on the tangent vectors."""
+    front, network = _front_and_head(model)
     # A vector's length grows with the matrix size, so small matrices get less noise in each entry.
-    noise *= min(model.input_shape[-1] / 25, 1)
-    fixed = fixed_layers(model)
-    front = keras.Sequential([keras.Input(model.input_shape[1:], dtype="float64"), *fixed])
-    network = keras.Sequential(
-        [keras.Input(front.output_shape[1:]), *model.layers[len(fixed) : -1]]
-    )
+    noise *= min(model.input_shape[1 if takes_recordings(model) else -1] / 25, 1)
 
     def features(x: np.ndarray) -> np.ndarray:
         return in_batches(front, x).astype(np.float32)
@@ -61,6 +60,18 @@ def spdnet_bn_plan(
     rate = warmup_cosine(lr / (warmup + 1), lr, warmup, steps)
     optimizer = keras.optimizers.AdamW(rate, weight_decay)
     return Plan(network, cross_entropy, optimizer, augment=add_noise, features=features)
+
+
+def solved_plan(model: keras.Model) -> Plan:
+    """For a model that has been fitted in closed form, and gets no epochs."""
+    return Plan(up_to(model, model.layers[-1]), cross_entropy, keras.optimizers.SGD())
+
+
+def _front_and_head(model: keras.Model) -> tuple[keras.Model, keras.Model]:
+    """The fixed part, and the chain of layers from there to the logits."""
+    head = model.layers[len(fixed_layers(model)) : -1]
+    front = up_to(model, head[0])
+    return front, keras.Sequential([keras.Input(front.output_shape[1:]), *head])
 
 
 class USpdnetRate(keras.optimizers.schedules.LearningRateSchedule):
@@ -77,10 +88,10 @@ class USpdnetRate(keras.optimizers.schedules.LearningRateSchedule):
 def _with_shortcuts(model: keras.Model, decoder: Sequence[BiMap]) -> keras.Model:
     (head,) = layers_of(model, keras.layers.Dense)
     _, epsilon = unit_and_epsilon(model)
-    rows = keras.Input((model.input_shape[-1] ** 2 + 1,), dtype="float64")
+    rows = keras.Input((model.input_shape[1] ** 2 + 1,), dtype="float64")
     outputs = Shortcuts(layers_of(model, BiMap), head, decoder, epsilon)(rows)
     return keras.Model(rows, {"scores": outputs[0], "rebuilt": outputs[1]} if decoder else outputs)
 
 
 def _marked(model: keras.Model, x: np.ndarray) -> np.ndarray:
-    return marked(x, *unit_and_epsilon(model))
+    return marked(as_covariances(model, x), *unit_and_epsilon(model))
