@@ -4,10 +4,7 @@ import pytest
 import tensorflow as tf
 
 import zoo
-from zoo.layers.spd import Orthonormal
-from zoo.training.cpu.fused_updates import fuse_updates
 from zoo.training.cpu.rewrites import compilable_form, fused_form
-from zoo.training.stiefel import StiefelSGD
 
 
 def value_and_gradients(network, x, **options):
@@ -53,29 +50,3 @@ def test_fused_batch_norm_equals_the_plain_one(count):
         results.append([*value_and_gradients(network, x, training=True), *plain.get_weights()])
     for one, other in zip(*results, strict=True):
         np.testing.assert_allclose(one, other, atol=1e-4, rtol=1e-4)
-
-
-@pytest.mark.parametrize(
-    "make",
-    [
-        lambda: keras.optimizers.SGD(0.1, momentum=0.9, nesterov=True),
-        lambda: keras.optimizers.Adam(0.1, beta_1=0.7, beta_2=0.9, epsilon=0.01),
-        lambda: keras.optimizers.AdamW(0.1, weight_decay=0.5),
-        lambda: StiefelSGD(0.1),
-    ],
-)
-def test_fused_updates_equal_kerass_own(make):
-    results = []
-    for is_fused in (True, False):
-        optimizer, rng = make(), np.random.default_rng(0)
-        variables = [keras.Variable(np.eye(4, 3), dtype="float32") for _ in range(2)]
-        variables[1].constraint = Orthonormal()
-        optimizer.build(variables)
-        if is_fused:
-            fuse_updates(optimizer, variables)
-        assert ("update_step" in vars(optimizer)) == is_fused
-        for gradients in rng.standard_normal((4, 2, 4, 3), np.float32):
-            optimizer.apply(tf.unstack(gradients), variables)
-        results.append([variable.numpy() for variable in (*variables, *optimizer.variables)])
-    for one, other in zip(*results, strict=True):
-        np.testing.assert_allclose(one, other, atol=1e-5)

@@ -101,8 +101,8 @@ def test_our_own_recipe_learns_a_class_of_one_in_a_hundred(zoo_cli, mnist):
     rows = np.r_[np.flatnonzero(y == 3)[:1980], np.flatnonzero(y == 5)[:20]]
     test = test.take(np.isin(test.y, (3, 5)))
     np.savez("rare.npz", x_train=x[rows], y_train=y[rows], x_test=test.x, y_test=test.y)
-    result = zoo_cli("train", "mnist_fast", "--data", "rare.npz", "--epochs", 3, "--json")
-    assert json.loads(result.stdout)["balanced_error"] < 0.25
+    result = zoo_cli("train", "mnist_fast", "--data", "rare.npz", "--json")
+    assert json.loads(result.stdout)["balanced_error"] < 0.15
 
 
 def test_a_classic_recipe_takes_enough_steps_on_little_data(digits_npz, tmp_path):

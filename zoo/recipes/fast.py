@@ -8,7 +8,7 @@ from functools import partial
 from types import MappingProxyType
 from typing import TYPE_CHECKING, ClassVar, Literal
 
-from zoo.recipes.base import Balanced, Count, Fraction, Positive
+from zoo.recipes.base import Count, Fraction, Positive
 from zoo.recipes.mnist import ImageRecipe
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, kw_only=True)
-class MnistFast(Balanced, ImageRecipe):
+class MnistFast(ImageRecipe):
     """`zoo-train mnist_fast` gets 99% of MNIST's test digits right after one epoch."""
 
     name = "mnist_fast"
@@ -34,6 +34,7 @@ class MnistFast(Balanced, ImageRecipe):
     even_batches = True
     # One epoch is enough for 60,000 digits, but a small folder needs more steps than that gives.
     bundled_settings = MappingProxyType({"epochs": 1})
+    version_1_settings = MappingProxyType({"balance": False})
 
     epochs: Count = 20
     batch_size: Count = 150
@@ -41,6 +42,7 @@ class MnistFast(Balanced, ImageRecipe):
     net: Literal["small", "large"] = "small"
     augment: bool = False
     smoothing: Fraction = 0.1
+    balance: bool = True
 
     def build(self, data: Dataset) -> keras.Model:
         from zoo.models.classic.fast import fast_cnn
@@ -52,12 +54,13 @@ class MnistFast(Balanced, ImageRecipe):
 
         from zoo.models.classic.fast import distort
         from zoo.models.head import network_and_losses
-        from zoo.models.losses import cross_entropy
+        from zoo.models.losses import cross_entropy, uneven_priors
         from zoo.models.plan import Plan, warmup_cosine
 
         network, losses = network_and_losses(model)
         if losses is cross_entropy:
-            losses = partial(cross_entropy, smoothing=self.smoothing)
+            priors = uneven_priors(data) if self.balance else None
+            losses = partial(cross_entropy, smoothing=self.smoothing, priors=priors)
         steps = self.epochs * steps_per_epoch
         rate = warmup_cosine(self.lr / 25, self.lr, steps // 5, steps)
         optimizer = keras.optimizers.Adam(rate, beta_1=0.7, beta_2=0.9)

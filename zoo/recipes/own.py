@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Literal
 from zoo.console import note
 from zoo.data.form import InputForm
 from zoo.errors import ZooError
-from zoo.recipes.base import Balanced, Count, Positive
+from zoo.recipes.base import Count, Positive, Recipe
 
 if TYPE_CHECKING:
     import keras
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, kw_only=True)
-class OwnModel(Balanced):
+class OwnModel(Recipe):
     """Adam with Keras's defaults. It always starts from a model, so it builds none.
 
     pixels: the range that the model takes. With "auto", a model gets 0..1 unless it starts with a

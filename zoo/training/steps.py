@@ -15,7 +15,6 @@ from zoo.data.dataset import Split, batch_slices
 from zoo.errors import ZooError
 from zoo.models.plan import Plan, Tensor, Tensors
 from zoo.process import environment
-from zoo.training.cpu.fused_updates import fuse_updates
 from zoo.training.cpu.rewrites import compilable_form, fused_form
 from zoo.training.devices import Devices
 
@@ -76,8 +75,6 @@ class Stepper:
         with self.strategy.scope():
             self._seeds = keras.random.SeedGenerator(0)
             plan.optimizer.build(plan.network.trainable_variables)
-        if devices.is_one_cpu:
-            fuse_updates(plan.optimizer, plan.network.trainable_variables)
 
     def train(
         self, data: Split, order: np.ndarray, batch_size: int, rng: np.random.Generator
