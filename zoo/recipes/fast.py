@@ -26,7 +26,7 @@ class MnistFast(ImageRecipe):
     summary = "Our CNN: 99% in seconds"
     source = "this project; the one-cycle schedule is from L. N. Smith and N. Topin, 2017"
     version_1_settings: ClassVar[Mapping[str, object]] = {
-        **Balanced.version_1_settings,
+        "balance": False,
         **ImageRecipe.version_1_settings,
     }
     network_settings = ("size", "colour", "net")
@@ -34,7 +34,6 @@ class MnistFast(ImageRecipe):
     even_batches = True
     # One epoch is enough for 60,000 digits, but a small folder needs more steps than that gives.
     bundled_settings = MappingProxyType({"epochs": 1})
-    version_1_settings = MappingProxyType({"balance": False})
 
     epochs: Count = 20
     batch_size: Count = 150
