@@ -74,6 +74,7 @@ def main(
             "members": [_errors(member) for member in result.members],
             "classes": [one._asdict() for one in result.per_class()],
             "groups": [one._asdict() for one in result.per_group()],
+            "reasons": result.per_reason(),
             "mistakes": [one._asdict() for one in result.mistakes()],
         }
         print_json(_errors(result) | details)
@@ -84,4 +85,5 @@ def main(
 def _errors(result: Evaluation) -> dict[str, object]:
     keys = "model split samples top1_error top1_interval top5_error top5_interval"
     keys += " balanced_error baseline_error kappa auc left_out"
+    keys += " calibration_error unsure wrong_and_sure"
     return {key: getattr(result, key) for key in keys.split()}

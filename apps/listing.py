@@ -48,7 +48,8 @@ def _entry(recipe: Recipe) -> dict[str, Any]:
         "data": recipe.default_data,
         "settings": recipe.settings(),
         "bundled_settings": dict(recipe.bundled_settings),
-        "shipped": card and asdict(card),
+        "shipped": card
+        and {key: value for key, value in asdict(card).items() if key != "familiar"},
     }
 
 

@@ -7,8 +7,10 @@ from typing import Any, Literal
 
 import msgspec
 
+from zoo.calibration import Calibration
 from zoo.data.form import InputForm
 from zoo.errors import ZooError
+from zoo.familiarity import Familiar
 
 FORMAT_VERSION = 2
 MEMBER = "card.json"
@@ -34,6 +36,8 @@ class Card:
     trained_on:   the training data, in words.
     data:         the name of that data if it is bundled. Version 1 had the path of any other.
     fingerprint:  a hash that recognises that data, wherever it is.
+    calibration:  what makes the confidence honest. None says that the model is uncalibrated.
+    familiar:     where the training data lies. Without it, no input is found to be unlike that.
     unsure_below: an answer with less confidence is `unsure`.
     caveat:       a sentence that goes with every answer.
     """
@@ -49,9 +53,11 @@ class Card:
     fingerprint: str | None = None
     seed: int = 0
     measured: Measured | None = None
-    unsure_below: float = 0.5
+    unsure_below: float = 0.75
     caveat: str = ""
     format_version: int = FORMAT_VERSION
+    calibration: Calibration | None = None
+    familiar: Familiar | None = field(default=None, repr=False)
 
 
 @dataclass(frozen=True)

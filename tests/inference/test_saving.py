@@ -41,7 +41,7 @@ def test_save_keeps_the_card_but_not_errors_of_other_weights(small_run, tmp_path
     model.weights[0].assign(model.weights[0] * 2)
     zoo.save(model, tmp_path / "changed.keras")
     assert zoo.card(tmp_path / "same.keras") == card
-    assert zoo.card(tmp_path / "changed.keras") == replace(card, measured=None)
+    assert zoo.card(tmp_path / "changed.keras") == replace(card, measured=None, familiar=None)
 
 
 def test_a_lambda_is_refused_and_never_run(zoo_cli, tmp_path):

@@ -83,7 +83,7 @@ def _check_replaceable(dest: Path, kind: str) -> None:
 
 def _about(card: Card) -> dict[str, str]:
     """The text files that go with an export."""
-    keys = ("classes", "form", "scores", "unsure_below", "caveat")
+    keys = ("classes", "form", "scores", "calibration", "unsure_below", "caveat")
     facts = {key: value for key, value in asdict(card).items() if key in keys}
     return {
         "labels.txt": "".join(f"{printable(name)}\n" for name in card.classes),

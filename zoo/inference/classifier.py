@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 
 from zoo.backend import keras_defaults
+from zoo.calibration import tempered
 from zoo.cards import Card
 from zoo.console import track
 from zoo.data.dataset import Split, batch_slices
@@ -20,6 +21,15 @@ from zoo.errors import UsageError, ZooError
 from zoo.inference import onnx
 from zoo.inference.answers import Answers, Failure, Prediction
 from zoo.inference.saving import load
+from zoo.inference.verdicts import (
+    BLANK,
+    LOW_CONFIDENCE,
+    UNLIKE,
+    Reasons,
+    Verdicts,
+    because,
+    first_reasons,
+)
 from zoo.metrics import as_probabilities
 
 if TYPE_CHECKING:
@@ -37,6 +47,8 @@ class Classifier:
 
     formats: ClassVar[tuple[str, ...]] = ("ONNX", "LiteRT", "SavedModel")
     """What it can be exported to."""
+    has_features: ClassVar[bool] = True
+    """Whether `outputs` gives features, by which inputs unlike the training data are told."""
 
     def __init__(
         self, card: Card, path: Path | None = None, network: keras.Model | None = None
@@ -62,36 +74,56 @@ class Classifier:
             batch = inputs[rows]
             seen = [self._checked(x, mirrored) for x in islice(reading, len(batch))]
             readable = [x for x in seen if not isinstance(x, ZooError)]
-            results = iter(self.probabilities(method_of(form).stack(readable)) if readable else [])
+            verdicts = self.verdicts(method_of(form).stack(readable)) if readable else ()
+            results = zip(*verdicts, strict=True)
             for one, x in zip(batch, seen, strict=True):
                 if isinstance(x, ZooError):
                     yield Failure(one.name, str(x))
                 else:
-                    yield self.prediction(one, x, next(results))
+                    yield self.prediction(one, x, *next(results))
 
-    def prediction(self, given: Input, seen: np.ndarray, probabilities: np.ndarray) -> Prediction:
+    def prediction(
+        self, given: Input, seen: np.ndarray, probabilities: np.ndarray, reason: str | None
+    ) -> Prediction:
         order = np.argsort(-probabilities, kind="stable")
         ranking = [(self.card.classes[index], float(probabilities[index])) for index in order]
-        label, confidence = ranking[0]
-        reason = None
-        if seen.min() == seen.max():  # Whatever a model that never met a blank input makes of it.
-            reason = "the input is blank"
-        elif confidence < self.card.unsure_below:
-            reason = "low confidence"
-        return Prediction(given.name, label, confidence, reason, ranking, seen, given.value)
+        return Prediction(given.name, *ranking[0], reason, ranking, seen, given.value)
 
-    def probabilities(self, x: np.ndarray) -> np.ndarray:
-        """(N, classes) probabilities of one batch of inputs in the card's form."""
-        scores = self._scorer(x)
+    def verdicts(self, x: np.ndarray) -> Verdicts:
+        """The probabilities and doubts for one batch of inputs in the card's form."""
+        scores, features = self.outputs(x)
         if scores.shape != (len(x), len(self.card.classes)) or not np.isfinite(scores).all():
             raise ZooError(f"{self.name} does not give one finite score for each of its classes.")
-        return as_probabilities(scores, self.card.scores)
+        values = x.reshape(len(x), -1)
+        reasons = [because(BLANK, values.min(axis=1) == values.max(axis=1))]
+        if self.card.familiar:
+            reasons.append(because(UNLIKE, self.card.familiar.is_unlike(features)))
+        return self.judge(as_probabilities(scores, self.card.scores), *reasons)
 
-    def probabilities_of(self, samples: Split) -> np.ndarray:
-        """(N, classes) probabilities of a whole split."""
+    def judge(self, probabilities: np.ndarray, *reasons: Reasons) -> Verdicts:
+        """Calibrate the network's own (N, classes) probabilities, and doubt the low ones.
+
+        reasons: other grounds for doubt, the weightiest first.
+        """
+        if self.card.calibration:
+            probabilities = tempered(probabilities, self.card.calibration.temperature)
+        low = because(LOW_CONFIDENCE, probabilities.max(axis=1) < self.card.unsure_below)
+        return Verdicts(probabilities, first_reasons(*reasons, low))
+
+    def verdicts_of(self, samples: Split) -> Verdicts:
+        """The probabilities and doubts for a whole split."""
         slices = list(batch_slices(len(samples), samples.shape))
         batches = map(samples.inputs, track(slices, "Evaluating", len(slices)))
-        return np.concatenate([self.probabilities(self.check(x)) for x in batches])
+        return Verdicts.joined(self.verdicts(self.check(x)) for x in batches)
+
+    def features_of(self, samples: Split) -> np.ndarray:
+        """(N, ...) features of a whole split."""
+        return np.concatenate([self.outputs(x)[1] for x in samples.batches()])
+
+    def outputs(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The network's own (N, classes) scores for one batch, and its (N, ...) features."""
+        outputs = self._runner(x)
+        return outputs[0], outputs[-1]  # A copy that was cached for format version 1 has one.
 
     def check(self, x: np.ndarray) -> np.ndarray:
         """A batch as it is, or a `ZooError` if it has the right form and is still unusable."""
@@ -111,14 +143,9 @@ class Classifier:
         return network
 
     def keras_scores(self, x: np.ndarray) -> np.ndarray:
-        network = self.network
-        with keras_defaults():
-            from keras import ops
+        return _called(self.network, x)[0]
 
-            inputs = ops.convert_to_tensor(x.astype(network.inputs[0].dtype))
-            return ops.convert_to_numpy(network(inputs, training=False))
-
-    def make_onnx_copy(self) -> onnx.Scorer | None:
+    def make_onnx_copy(self) -> onnx.Runner | None:
         """Cache an ONNX copy of the file, so that later processes need not import Keras."""
         if not self.path or "ONNX" not in self.formats:
             return None
@@ -127,19 +154,26 @@ class Classifier:
 
         if keras.backend.backend() != "tensorflow":  # Only its exporter is among our dependencies.
             return None
-        graph = onnx.checked_copy(network, self.keras_scores, self.probes())
+        graph = onnx.checked_copy(network, self.keras_scores, self.probes(), self.has_features)
         onnx.cache(self.path, graph)
-        return onnx.onnx_scorer(graph) if graph else None
+        return onnx.onnx_runner(graph) if graph else None
 
     @cached_property
-    def _scorer(self) -> onnx.Scorer:
+    def _runner(self) -> onnx.Runner:
         """The quickest way to run the network. One that is in memory already runs as it is."""
         if self._network is not None or not self.path or "ONNX" not in self.formats:
-            return self.keras_scores
+            return self._keras_runner()
         graph = onnx.cached_copy(self.path)
         if graph is None:
-            return self.make_onnx_copy() or self.keras_scores
-        return onnx.onnx_scorer(graph) if graph else self.keras_scores
+            return self.make_onnx_copy() or self._keras_runner()
+        return onnx.onnx_runner(graph) if graph else self._keras_runner()
+
+    def _keras_runner(self) -> onnx.Runner:
+        network = self.network  # This starts Keras, which the import below needs.
+        from zoo.models.features import with_features
+
+        with keras_defaults():
+            return partial(_called, with_features(network) if self.has_features else network)
 
     def _checked(self, x: np.ndarray | ZooError, mirrored: bool) -> np.ndarray | ZooError:
         """One input as the network will see it, or why it cannot be answered."""
@@ -149,3 +183,12 @@ class Classifier:
             return self.check((x[:, ::-1] if mirrored else x)[None])[0]
         except ZooError as error:
             return error
+
+
+def _called(network: keras.Model, x: np.ndarray) -> list[np.ndarray]:
+    """Each of the network's outputs for one batch."""
+    with keras_defaults():
+        from keras import ops, tree
+
+        inputs = ops.convert_to_tensor(x.astype(network.inputs[0].dtype))
+        return [ops.convert_to_numpy(y) for y in tree.flatten(network(inputs, training=False))]

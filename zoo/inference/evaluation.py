@@ -19,6 +19,7 @@ from zoo.errors import UsageError, ZooError
 from zoo.inference.classifier import Classifier
 from zoo.inference.opening import open_model
 from zoo.inference.results import Evaluation
+from zoo.inference.verdicts import LOW_CONFIDENCE, because, beyond_confidence, first_reasons
 from zoo.recipes import recipe_of
 
 if TYPE_CHECKING:
@@ -62,7 +63,7 @@ def evaluate(
     }
     split = split or sets[first.card.form].held_out
     results = [score(one, sets[one.card.form].split(split), split, first) for one in members]
-    return results[0] if len(results) == 1 else _ensemble(results)
+    return results[0] if len(results) == 1 else _ensemble(results, first.card.unsure_below)
 
 
 def score(
@@ -76,18 +77,22 @@ def score(
     samples = samples.take(samples.y != NO_CLASS)
     if labelled_as:  # Each model is judged in its own order of classes, which settles its ties.
         samples = replace(samples, y=_order(labelled_as.card.classes, classes)[samples.y])
-    probabilities = classifier.probabilities_of(samples)
-    return Evaluation(classifier.name, split, classes, samples, probabilities)
+    return Evaluation(classifier.name, split, classes, samples, *classifier.verdicts_of(samples))
 
 
-def _ensemble(members: list[Evaluation]) -> Evaluation:
+def _ensemble(members: list[Evaluation], unsure_below: float) -> Evaluation:
     first = members[0]
     orders = [_order(first.classes, member.classes) for member in members]
     pairs = list(zip(members, orders, strict=True))
     if not all(np.array_equal(member.data.y, order[first.data.y]) for member, order in pairs):
         raise ZooError("These models do not read the same samples there. Evaluate them apart.")
     mean = np.mean([member.probabilities[:, order] for member, order in pairs], axis=0)
-    return replace(first, model="ensemble", probabilities=mean, members=tuple(members))
+    # The mean has a confidence of its own. Any other doubt of a member's is the ensemble's too.
+    doubts = [beyond_confidence(one.reasons) for one in members]
+    reasons = first_reasons(*doubts, because(LOW_CONFIDENCE, mean.max(axis=1) < unsure_below))
+    return replace(
+        first, model="ensemble", probabilities=mean, reasons=reasons, members=tuple(members)
+    )
 
 
 def _order(names: Sequence[str], within: Sequence[str]) -> np.ndarray:

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     import keras
 
 Scorer = Callable[[np.ndarray], np.ndarray]
+Runner = Callable[[np.ndarray], list[np.ndarray]]
+"""From a batch to all of a graph's outputs, of which the scores are the first."""
 
 _CACHED_COPIES = 64
 
@@ -61,6 +63,11 @@ def start_onnxruntime() -> ModuleType:
 
 
 def onnx_scorer(graph: bytes) -> Scorer:
+    run = onnx_runner(graph)
+    return lambda x: run(x)[0]
+
+
+def onnx_runner(graph: bytes) -> Runner:
     onnxruntime = start_onnxruntime()
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 4
@@ -68,7 +75,7 @@ def onnx_scorer(graph: bytes) -> Scorer:
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
     name = session.get_inputs()[0].name
-    return lambda x: session.run(None, {name: x.astype(np.float32)})[0]
+    return lambda x: session.run(None, {name: x.astype(np.float32)})
 
 
 def cached_copy(path: Path) -> bytes | None:
@@ -82,10 +89,18 @@ def cached_copy(path: Path) -> bytes | None:
     return None
 
 
-def checked_copy(model: keras.Model, reference: Scorer, probe: np.ndarray) -> bytes:
-    """`model` as an ONNX graph that agrees with `reference` on `probe`; empty if there is none."""
+def checked_copy(
+    model: keras.Model, reference: Scorer, probe: np.ndarray, features: bool = False
+) -> bytes:
+    """`model` as an ONNX graph that agrees with `reference` on `probe`; empty if there is none.
+
+    With `features`, the graph gives the model's features as its second output.
+    """
+    from zoo.models.features import with_features
+
     try:
-        graph = to_onnx(_with_exact_sigmoid(model))
+        model = _with_exact_sigmoid(model)
+        graph = to_onnx(with_features(model) if features else model)
         scores = onnx_scorer(graph)(probe)
         np.testing.assert_allclose(scores, reference(probe), rtol=1e-3, atol=1e-4)
     except Exception as error:  # Whatever keeps a model from converting costs only speed.

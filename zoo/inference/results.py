@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from zoo.calibration import calibration_error
 from zoo.data.dataset import Split
 from zoo.files import write_csv
 from zoo.metrics import has_top5, label_ranks, roc_auc, wilson_interval
@@ -34,13 +36,17 @@ class GroupScore(NamedTuple):
 
 
 class Mistake(NamedTuple):
-    """A misclassified sample: its row in the split, and its file if it was one."""
+    """A misclassified sample: its row in the split, and its file if it was one.
+
+    `reason` is why the answer is unsure, or None if the model is wrong and sure.
+    """
 
     row: int
     file: str | None
     label: str
     predicted: str
     confidence: float
+    reason: str | None
 
 
 @dataclass(frozen=True, repr=False)
@@ -48,6 +54,7 @@ class Evaluation:
     """One model's answers on one split. Errors are fractions.
 
     probabilities: (N, classes), for the samples in `data`.
+    reasons:       (N,), why each answer is unsure; None for a sure one.
     members:       for an ensemble, the evaluation of each of its models.
     left_out:      how many more samples were skipped because a model was trained on them.
     """
@@ -57,6 +64,7 @@ class Evaluation:
     classes: tuple[str, ...]
     data: Split
     probabilities: np.ndarray = field(compare=False)
+    reasons: np.ndarray = field(compare=False)
     members: tuple[Evaluation, ...] = ()
     left_out: int = 0
 
@@ -123,6 +131,29 @@ class Evaluation:
         odds = np.log(self.probabilities[:, 1]) - np.log(self.probabilities[:, 0])
         return roc_auc(odds, self.data.y == 1)
 
+    @property
+    def calibration_error(self) -> float:
+        """How far the confidence is, on average, from the share of such answers that are right."""
+        return calibration_error(self.confidence, self.ranks == 0)
+
+    @cached_property
+    def is_unsure(self) -> np.ndarray:
+        return self.reasons.astype(bool)
+
+    @property
+    def unsure(self) -> int:
+        """How many answers are unsure."""
+        return int(self.is_unsure.sum())
+
+    @property
+    def wrong_and_sure(self) -> int:
+        """How many mistakes come with no warning."""
+        return int(np.sum((self.ranks >= 1) & ~self.is_unsure))
+
+    def per_reason(self) -> dict[str, int]:
+        """How many answers are unsure for each reason, the commonest first."""
+        return dict(Counter(filter(None, self.reasons)).most_common())
+
     def confusion(self) -> np.ndarray:
         """Counts, with a row for each true class and a column for each predicted one."""
         counts = np.zeros((len(self.classes),) * 2, np.int64)
@@ -158,6 +189,7 @@ class Evaluation:
                 self.classes[self.data.y[at]],
                 self.classes[self.predicted[at]],
                 float(self.confidence[at]),
+                self.reasons[at],
             )
             for at in wrong
         ]
@@ -173,6 +205,8 @@ class Evaluation:
             "predicted": classes[self.predicted],
             "correct": (self.ranks == 0).astype(int),
             "confidence": self.confidence,
+            "unsure": self.is_unsure.astype(int),
+            "reason": self.reasons,
         }
         if len(classes) <= _MOST_CSV_CLASSES:
             table |= dict(zip(np.char.add("p_", classes), self.probabilities.T, strict=True))
@@ -202,7 +236,13 @@ class Evaluation:
             for one in self.per_class()
         ]
         mistakes = [
-            (one.file or one.row, one.label, one.predicted, percent(one.confidence))
+            (
+                one.file or one.row,
+                one.label,
+                one.predicted,
+                one.reason or "",
+                percent(one.confidence),
+            )
             for one in self.mistakes()
         ]
         listed = f"the {_MOST_LISTED}" if len(mistakes) > _MOST_LISTED else "the"
@@ -210,12 +250,13 @@ class Evaluation:
             Table(
                 [header[n] for n in shown], [[row[n] for n in shown] for row in errors], 1, title
             ),
+            self._trust_table(),
             Table(["class", "samples", "precision", "recall"], classes),
             group_table(self.per_group()),
             Table(
-                ["sample", "is", "taken for", "confidence"],
+                ["sample", "is", "taken for", "unsure because", "confidence"],
                 mistakes[:_MOST_LISTED],
-                text_columns=3,
+                text_columns=4,
                 title=f"Misclassified: {len(mistakes):,}, {listed} most confident first.",
             ),
         ]
@@ -223,6 +264,17 @@ class Evaluation:
 
     def _repr_html_(self) -> str:
         return "".join(table.html() for table in self.tables())
+
+    def _trust_table(self) -> Table:
+        counts = {
+            "right and sure": self.samples - self.unsure - self.wrong_and_sure,
+            "wrong and sure": self.wrong_and_sure,
+            "unsure": self.unsure,
+            **{f"  {reason}": count for reason, count in self.per_reason().items()},
+        }
+        rows = [(name, f"{n:,}", percent(n / self.samples)) for name, n in counts.items()]
+        title = f"Calibration error {self.calibration_error:.2%}: confidence against accuracy."
+        return Table(["answers", "samples", "share"], rows, title=title)
 
     def _counts(self, labels: np.ndarray) -> np.ndarray:
         return np.bincount(labels, minlength=len(self.classes))

@@ -40,11 +40,13 @@ def load(model: str | Path, *, pretrained: bool = False) -> keras.Model:
 
 
 def card_of(model: keras.Model) -> Card | None:
-    """The card that `load` found beside a model, without its errors if the weights have changed."""
+    """The card that `load` found beside a model, less what holds only for its earlier weights."""
     if model not in _loaded:
         return None
     card, weights = _loaded[model]
-    return card if weights == _weights_hash(model) else replace(card, measured=None)
+    if weights == _weights_hash(model):
+        return card
+    return replace(card, measured=None, calibration=None, familiar=None)
 
 
 def save(model: keras.Model, path: str | Path, card: Card | None = None) -> None:
@@ -52,8 +54,8 @@ def save(model: keras.Model, path: str | Path, card: Card | None = None) -> None
 
     model: any Keras model.
     path:  the `.keras` file to write. One that exists is replaced.
-    card:  what to say of the model. The one from `load` loses its measured errors if the weights
-           have changed since.
+    card:  what to say of the model. The one from `load` loses its measured errors, calibration
+           and statistics of the training data if the weights have changed since.
     """
     path = Path(path)
     if path.suffix != ".keras":

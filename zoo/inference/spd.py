@@ -1,8 +1,8 @@
 """What is particular to running a model on SPD matrices, or on recordings."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -14,7 +14,10 @@ from zoo.data.spd.matrices import is_symmetric
 from zoo.errors import ZooError
 from zoo.inference.answers import Failure, Prediction
 from zoo.inference.classifier import Classifier
+from zoo.inference.verdicts import Verdicts
 from zoo.spd.views import Covariance, recording_with
+
+T = TypeVar("T")
 
 
 class MatrixClassifier(Classifier):
@@ -33,16 +36,13 @@ class MatrixClassifier(Classifier):
         with self._centred_on(method_of(form).stack(trials)):
             return iter(list(super().answers(given, mirrored)))
 
-    def probabilities_of(self, samples: Split) -> np.ndarray:
-        if not self.card.settings.get("recenter"):
-            return super().probabilities_of(samples)
-        groups = np.zeros(len(samples)) if samples.groups is None else samples.groups
-        probabilities = np.empty((len(samples), len(self.card.classes)))
-        for group in np.unique(groups):
-            session = samples.take(groups == group)
-            with self._centred_on(self.check(session.x)):
-                probabilities[groups == group] = super().probabilities_of(session)
-        return probabilities
+    def verdicts_of(self, samples: Split) -> Verdicts:
+        parts, order = self._by_session(super().verdicts_of, samples)
+        return Verdicts(*(column[order] for column in Verdicts.joined(parts)))
+
+    def features_of(self, samples: Split) -> np.ndarray:
+        parts, order = self._by_session(super().features_of, samples)
+        return np.concatenate(parts)[order]
 
     def check(self, x: np.ndarray) -> np.ndarray:
         network = self.network  # This starts Keras, which the import below needs.
@@ -57,6 +57,20 @@ class MatrixClassifier(Classifier):
 
         unit, _ = unit_and_epsilon(self.network)
         return x * (np.sqrt(unit) if self.card.form.method in ("recording", "array") else unit)
+
+    def _by_session(
+        self, run: Callable[[Split], T], samples: Split
+    ) -> tuple[list[T], np.ndarray | slice]:
+        """`run` on each session, and the order that puts the joined results back as they came."""
+        if not self.card.settings.get("recenter"):
+            return [run(samples)], slice(None)
+        groups = np.zeros(len(samples)) if samples.groups is None else samples.groups
+        results = []
+        for group in np.unique(groups):
+            session = samples.take(groups == group)
+            with self._centred_on(self.check(session.x)):
+                results.append(run(session))
+        return results, np.argsort(np.argsort(groups, kind="stable"))
 
     @contextmanager
     def _centred_on(self, trials: np.ndarray) -> Iterator[None]:
@@ -86,6 +100,8 @@ class RecordingClassifier(MatrixClassifier):
             x = recording_with(x)
         return super().check(x)
 
-    def keras_scores(self, x: np.ndarray) -> np.ndarray:
-        score = super().keras_scores
-        return np.concatenate([score(x[rows]) for rows in batch_slices(len(x), x.shape[1:], 2**22)])
+    def outputs(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Long recordings go a few at a time, as their filtered copies would fill the memory."""
+        parts = map(super().outputs, (x[rows] for rows in batch_slices(len(x), x.shape[1:], 2**22)))
+        scores, features = map(np.concatenate, zip(*parts, strict=True))
+        return scores, features

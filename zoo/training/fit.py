@@ -16,6 +16,7 @@ from zoo.inference.evaluation import score
 from zoo.inference.opening import classifier_for
 from zoo.inference.results import Evaluation
 from zoo.inference.saving import load
+from zoo.inference.trust import familiar_with
 from zoo.models.head import score_kind
 from zoo.models.plan import Plan
 from zoo.recipes.base import Recipe
@@ -95,17 +96,21 @@ def fit(
     if plan.frozen:
         plan.frozen.after(train)
     card = recipe.finish(model, data, _card(recipe, data, seed, start, model))
+    # The saved model may be more than the plan's network, and its errors are what counts.
+    if plan.frozen:
+        on_features = replace(card, form=replace(card.form, shape=train.shape))
+        classifier = classifier_for(on_features, None, plan.frozen.rest)
+    else:
+        classifier, train, val = classifier_for(card, None, model), data.train, held_out
     result = None
     if held_out and val:
-        # The saved model may be more than the plan's network, and its errors are what counts.
-        if plan.frozen:
-            on_features = replace(card, form=replace(card.form, shape=val.shape))
-            result = score(classifier_for(on_features, None, plan.frozen.rest), val, data.held_out)
-            result = replace(result, data=held_out.take(held_out.y != NO_CLASS))
-        else:
-            result = score(classifier_for(card, None, model), held_out, data.held_out)
+        result = score(classifier, val, data.held_out)
+        result = replace(result, data=held_out.take(held_out.y != NO_CLASS))
         card = replace(card, measured=measured(result))
         history.correct_last_errors(result.top1_error, result.top5_error)
+    if classifier.has_features and not card.familiar:
+        unseen = val if data.held_out == "val" else None  # A test split chooses nothing.
+        card = replace(card, familiar=familiar_with(classifier, train, unseen))
     progress.report(history, recipe.epochs)
     return Fitted(model, card, history, result)
 

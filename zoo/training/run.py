@@ -13,6 +13,8 @@ from zoo.data.folds import fold_numbers
 from zoo.inference.opening import classifier_for
 from zoo.inference.results import Evaluation
 from zoo.inference.saving import save
+from zoo.inference.trust import calibrated
+from zoo.inference.verdicts import Verdicts, beyond_confidence
 from zoo.training.advice import advise
 from zoo.training.cluster import Worker
 from zoo.training.devices import find_devices
@@ -47,16 +49,25 @@ class Run:
         result = _out_of_fold(folds) if folds else fitted.held_out
         assert result
         card = replace(fitted.card, fingerprint=job.data_fingerprint, measured=measured(result))
+        card = calibrated(card, result)
         path = self._file(runs.MODEL)
         if path and self.folder:
             save(fitted.model, path, card)
             self.folder.finish()
             records.write(fitted.history)
+            classifier = classifier_for(card, path, fitted.model)
             if folds:
+                if not fitted.card.calibration:  # The table's confidences are as the model's.
+                    judged = classifier.judge(
+                        result.probabilities, beyond_confidence(result.reasons)
+                    )
+                    result = replace(
+                        result, probabilities=judged.probabilities, reasons=judged.reasons
+                    )
                 numbers = np.repeat(range(1, len(folds) + 1), [fold.samples for fold in folds])
                 with optional(path.with_name(runs.OUT_OF_FOLD)) as table:
                     result.to_csv(table, fold=numbers)
-            classifier_for(card, path, fitted.model).make_onnx_copy()
+            classifier.make_onnx_copy()
         advise(recipe, result, fitted.history, is_cross_validated=bool(folds))
         return Trained.of(path, result, folds, fitted.history, len(data.train))
 
@@ -104,6 +115,6 @@ class Run:
 
 def _out_of_fold(folds: list[Evaluation]) -> Evaluation:
     """Every sample's answer from the one model that was not trained on it."""
-    probabilities = np.concatenate([fold.probabilities for fold in folds])
+    verdicts = Verdicts.joined(Verdicts(fold.probabilities, fold.reasons) for fold in folds)
     samples = joined([fold.data for fold in folds])
-    return Evaluation("out of fold", "folds", folds[0].classes, samples, probabilities)
+    return Evaluation("out of fold", "folds", folds[0].classes, samples, *verdicts)
