@@ -14,7 +14,7 @@ from zoo.console import note, printable
 from .common import command, json_option, pretrained_option, print_json
 
 if TYPE_CHECKING:
-    from zoo.inference.answers import Prediction
+    from zoo.inference.answers import Failure, Prediction
 
 
 @command
@@ -28,6 +28,18 @@ if TYPE_CHECKING:
     metavar="FILE",
     help="Draw each photo under its verdict, beside what the model saw.",
 )
+@click.option(
+    "--csv",
+    type=click.Path(dir_okay=False, path_type=Path),
+    metavar="FILE",
+    help="Write a row for each input there.",
+)
+@click.option(
+    "--sort",
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="Copy each input into a folder there for its label, or into 'unsure'.",
+)
 @pretrained_option
 @json_option
 def main(
@@ -36,6 +48,8 @@ def main(
     top: int,
     mirrored: bool,
     plot: Path | None,
+    csv: Path | None,
+    sort: Path | None,
     pretrained: bool,
     as_json: bool,
 ) -> None:
@@ -46,28 +60,49 @@ def main(
     --mirrored.
     """
     from zoo.inference.answers import Failure
+    from zoo.inference.filing import AnswerTable, Sorter
 
     if plot:
         from zoo import plots
 
         plots.require_place_for_plot(plot)
+    table = csv and AnswerTable(csv, top)
     classifier = zoo.open_model(model, pretrained=pretrained)
+    sorter = sort and Sorter(sort, classifier.card.classes)
     shown: list[Prediction] = []
     failed = False
     for answer in zoo.predict(classifier, *inputs, mirrored=mirrored, stream=True):
+        if table:
+            table.add(answer)
         if isinstance(answer, Failure):
             failed = True
-            print_json(vars(answer)) if as_json else note(f"Error: {answer.error}")
         else:
+            if sorter:
+                sorter.add(answer)
             if plot or not shown:
                 shown.append(answer)
-            print_json(_as_json(answer, top)) if as_json else print(_as_line(answer, top))
-    if shown and classifier.card.caveat:
-        sys.stdout.flush()
-        note(classifier.card.caveat)
+        try:
+            _print(answer, top, as_json)
+        except BrokenPipeError:  # The files are wanted whole, even if the lines are not.
+            if not (table or sorter):
+                raise
+    if table:
+        table.write()
     if plot and shown:
         plots.draw_predictions(shown, classifier.card.form, plot)
+    sys.stdout.flush()
+    if shown and classifier.card.caveat:
+        note(classifier.card.caveat)
     sys.exit(1 if failed else 0)
+
+
+def _print(answer: Prediction | Failure, top: int, as_json: bool) -> None:
+    from zoo.inference.answers import Failure
+
+    if isinstance(answer, Failure):
+        print_json(vars(answer)) if as_json else note(f"Error: {answer.error}")
+    else:
+        print_json(_as_json(answer, top)) if as_json else print(_as_line(answer, top))
 
 
 def _as_json(answer: Prediction, top: int) -> dict[str, object]:
@@ -79,4 +114,5 @@ def _as_json(answer: Prediction, top: int) -> dict[str, object]:
 
 def _as_line(answer: Prediction, top: int) -> str:
     ranking = ", ".join(f"{label} ({p:.1%})" for label, p in answer.ranking[:top])
-    return printable(f"{answer.input}: {'unsure, perhaps ' * answer.unsure}{ranking}")
+    verdict = f"unsure, perhaps {ranking}: {answer.reason}" if answer.unsure else ranking
+    return printable(f"{answer.input}: {verdict}")
