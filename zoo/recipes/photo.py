@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from zoo.data.dataset import Dataset
     from zoo.models.plan import Plan
 
+_WORTH_TUNING = 250  # Training pictures.
+
 
 @dataclass(frozen=True, kw_only=True)
 class Photo(Recipe):
@@ -30,7 +32,8 @@ class Photo(Recipe):
     backbone: efficientnet, dinov2, or a safetensors file with the weights of either.
     size:     the side of the square that each picture is fitted into.
     blocks:   how many of the backbone's last blocks the epochs fine-tune.
-    epochs:   may be 0, which leaves the whole backbone frozen. That is dinov2's default.
+    epochs:   may be 0, which leaves the whole backbone frozen. That is the default for dinov2,
+              and for fewer than 250 training pictures.
     """
 
     name = "photo"
@@ -43,7 +46,7 @@ class Photo(Recipe):
 
     epochs: Annotated[int, Meta(ge=0)] = 3
     batch_size: Count = 32
-    lr: Positive = 0.0005
+    lr: Positive = 0.01
     backbone: str = "efficientnet"
     size: Annotated[int, Meta(ge=32, le=1024)] = 224
     blocks: Count = 1
@@ -67,7 +70,9 @@ class Photo(Recipe):
         return recipe
 
     def defaults_for(self, data: Dataset) -> dict[str, Any]:
-        return {"epochs": 0} if find_backbone(self.backbone).name == "dinov2" else {}
+        """Fine-tuning harms very small sets, and costs DINOv2 much time and memory."""
+        is_large = find_backbone(self.backbone).name == "dinov2"
+        return {"epochs": 0} if is_large or len(data.train) < _WORTH_TUNING else {}
 
     def prepare(self, data: Dataset) -> Dataset:
         """Pictures that came as arrays are resized too, and drawings of no class are left out."""

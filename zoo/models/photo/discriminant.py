@@ -108,7 +108,7 @@ def _discriminants(
     heads = []
     for shrinkage in shrinkages:
         shrunk = product + shrinkage * np.eye(len(product), dtype=np.float32)
-        inverse = linalg.inv(shrunk, overwrite_a=True, assume_a="pos")
+        inverse = linalg.inv(shrunk, overwrite_a=True)
         if is_wide:
             kernel = (means - within.T @ (inverse @ (within @ means))) / shrinkage
             leverages = 1 - shrinkage * inverse.diagonal()

@@ -50,7 +50,9 @@ def plan_photo(model: keras.Model, train: Split, blocks: int, rate: float, steps
     return Plan(
         network,
         partial(_balanced_loss, weights=weights.astype(np.float32)),
-        keras.optimizers.Adam(warmup_cosine(rate / 25, rate, steps // 4, max(steps, 1))),
+        # Folding the batch norms in left kernels of very different sizes. LAMB's steps are in
+        # proportion to each, where Adam's would wreck the small ones.
+        keras.optimizers.Lamb(warmup_cosine(rate / 25, rate, steps // 4, max(steps, 1))),
         frozen=Frozen(parts.front, parts.rest, before, after),
     )
 
