@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     "--plots",
     type=click.Path(file_okay=False, path_type=Path),
     metavar="DIR",
-    help="Draw the confusion matrix and the worst mistakes there.",
+    help="Draw the errors, the filters and feature maps, and several runs' curves there.",
 )
 @click.option(
     "--csv",
@@ -55,19 +55,16 @@ def main(
     if csv:
         require_place_for_csv(csv, "sample")
     if plots:
-        from zoo.plots import draw_confusion, draw_mistakes, require_place_for_plot
+        from zoo.plots import draw_report, require_place_for_report
 
-        drawings = {plots / "confusion.png": draw_confusion, plots / "mistakes.png": draw_mistakes}
-        for path in drawings:
-            require_place_for_plot(path)
+        require_place_for_report(plots)
     result = zoo.evaluate(*models, **options)
 
     # Files come first, since printing ends when the reader of a pipe has had enough.
     if csv:
         result.to_csv(csv)
     if plots:
-        for path, draw in drawings.items():
-            draw(result, path)
+        draw_report(result, plots)
         note(f"The plots are in {plots}.")
     if as_json:
         details = {

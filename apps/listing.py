@@ -8,6 +8,7 @@ import click
 
 from zoo.cards import read_card
 from zoo.console import note
+from zoo.inference.comparison import RunSummary, as_typed, from_here, runs_here
 from zoo.inference.locate import shipped_model
 from zoo.recipes import RECIPES, find_recipe
 from zoo.recipes.base import Recipe
@@ -20,10 +21,13 @@ _ROOM_FOR_SUMMARIES = 76
 
 @command
 @click.argument("model", required=False)
+@click.option("--runs", is_flag=True, help="List the runs here, or those of MODEL.")
 @json_option
-def main(model: str | None, as_json: bool) -> None:
+def main(model: str | None, runs: bool, as_json: bool) -> None:
     """List the models with their shipped weights, or the settings of MODEL."""
-    if model:
+    if runs:
+        _list_runs(model, as_json)
+    elif model:
         entry = _entry(find_recipe(model))
         print_json(entry) if as_json else _print_model(entry)
     elif as_json:
@@ -68,7 +72,51 @@ def _print_model(entry: dict[str, Any]) -> None:
         print(f"Shipped weights: {parameters} parameters, trained on {trained_on}")
         print(f"Their error on {entry['shipped']['data']}: {error}")
     print("\nSettings, for --set KEY=VALUE:")
-    for key, value in entry["settings"].items():
+    for key, typed in zip(entry["settings"], as_typed(entry["settings"]), strict=True):
         bundled = entry["bundled_settings"].get(key)
         aside = "" if bundled is None else f"  ({bundled} on the bundled data)"
-        print(f"  {key}={str(value).lower() if isinstance(value, bool) else value}{aside}")
+        print(f"  {typed}{aside}")
+
+
+def _list_runs(model: str | None, as_json: bool) -> None:
+    runs = [run for run in runs_here() if model in (None, run.job.recipe)]
+    if model and not runs:
+        find_recipe(model)  # A mistyped name is not the same as a model without runs.
+    entries = [_run_entry(run, runs) for run in runs]
+    if as_json:
+        print_json(entries)
+    elif entries:
+        header = ["run", "model", "data", "settings that differ", "status", "epochs", "error"]
+        Table(header, [_run_row(entry) for entry in entries], text_columns=5).print()
+        note("Errors are top-1, on each run's held-out samples or out of fold.")
+    else:
+        note(f"There are no runs{f' of {model}' if model else ''} here. zoo-train starts one.")
+
+
+def _run_entry(run: RunSummary, others: list[RunSummary]) -> dict[str, Any]:
+    errors = ("split", "samples", "top1_error", "top5_error")
+    return {
+        "run": run.folder,
+        "model": run.job.recipe,
+        "data": run.job.data,
+        "settings": run.settings,
+        "differences": run.differences(others),
+        "status": run.status,
+        "epochs": run.settings["epochs"] if run.status == "finished" else len(run.history),
+        **{key: getattr(run.measured, key, None) for key in errors},
+    }
+
+
+def _run_row(entry: dict[str, Any]) -> list[object]:
+    epochs = entry["epochs"]
+    if entry["status"] != "finished":
+        epochs = f"{epochs} of {entry['settings']['epochs']}"
+    return [
+        entry["run"],
+        entry["model"],
+        from_here(entry["data"] or "(in memory)"),
+        " ".join(as_typed(entry["differences"])),
+        entry["status"],
+        epochs,
+        percent(entry["top1_error"]),
+    ]

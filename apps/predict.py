@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     "--plot",
     type=click.Path(dir_okay=False, path_type=Path),
     metavar="FILE",
-    help="Draw each photo under its verdict, beside what the model saw.",
+    help="Draw each photo under its verdict, beside what the model saw and a heat map.",
 )
 @click.option(
     "--csv",
@@ -89,7 +89,7 @@ def main(
     if table:
         table.write()
     if plot and shown:
-        plots.draw_predictions(shown, classifier.card.form, plot)
+        plots.draw_predictions(shown, classifier, plot)
     sys.stdout.flush()
     if shown and classifier.card.caveat:
         note(classifier.card.caveat)

@@ -14,6 +14,7 @@ _API = {
     "train": "zoo.training.train",
     "evaluate": "zoo.inference.evaluation",
     "predict": "zoo.inference.prediction",
+    "heat_map": "zoo.inference.heat",
     "open_model": "zoo.inference.opening",
     "convert": "zoo.converters.convert",
     "load": "zoo.inference.saving",

@@ -126,3 +126,16 @@ def locked(folder: Path) -> Iterator[None]:
         for leftover in folder.glob(f"{PARTIAL_PREFIX}*"):
             leftover.unlink()
         yield
+
+
+def is_locked(folder: Path) -> bool:
+    """Whether a process is training there now."""
+    from filelock import FileLock, Timeout
+
+    if not (folder / _LOCK).is_file():
+        return False
+    try:
+        with FileLock(folder / _LOCK, blocking=False):
+            return False
+    except OSError as error:  # In a folder that is read-only to us, the lock cannot be tried.
+        return isinstance(error, Timeout)

@@ -39,7 +39,8 @@ def test_plots_are_written_even_if_nobody_reads_the_report(small_run, scripts, t
     os.close(reader)
     subprocess.run([scripts / "zoo-eval", small_run, "--plots", tmp_path], stdout=writer)
     os.close(writer)
-    assert {path.name for path in tmp_path.iterdir()} == {"confusion.png", "mistakes.png"}
+    drawn = {path.stem for path in tmp_path.iterdir()}
+    assert drawn == {"confusion", "mistakes", "filters", "feature_maps"}
 
 
 def test_a_locked_log_or_plot_never_costs_the_model(zoo_cli, digits_npz, monkeypatch):

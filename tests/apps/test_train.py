@@ -59,7 +59,8 @@ def test_names_stay_text_from_training_to_plots(zoo_cli, awkward_folder):
     report = zoo_cli("eval", "run", "--plots", "plots")
     assert "on 8 samples" in report.stdout
     assert all(name in report.stdout for name in AWKWARD)
-    assert {path.name for path in Path("plots").iterdir()} == {"confusion.png", "mistakes.png"}
+    drawn = {path.stem for path in Path("plots").iterdir()}
+    assert drawn == {"confusion", "mistakes", "filters", "feature_maps"}
 
     # Trained samples are not scored by accident: not from a moved folder, nor a changed one.
     awkward_folder.rename("moved")

@@ -116,6 +116,10 @@ class Classifier:
         batches = map(samples.inputs, track(slices, "Evaluating", len(slices)))
         return Verdicts.joined(self.verdicts(self.check(x)) for x in batches)
 
+    def raw_probabilities(self, seen: np.ndarray) -> np.ndarray:
+        """(N, classes), uncalibrated, for inputs like an answer's `seen`. Heat maps use it."""
+        return as_probabilities(self.outputs(seen)[0], self.card.scores)
+
     def features_of(self, samples: Split) -> np.ndarray:
         """(N, ...) features of a whole split."""
         return np.concatenate([self.outputs(x)[1] for x in samples.batches()])

@@ -52,9 +52,14 @@ def as_displayed(image: Image.Image, mode: str) -> Image.Image:
 
 
 def open_upright(path: Path | str, at_least: int) -> Image.Image:
-    """The picture in RGB for showing, reduced while its sides stay `at_least` pixels long."""
+    """The picture in RGB for showing, reduced while its sides stay `at_least` pixels long.
+
+    Its `info["scale"]` says how many times as large the full picture is.
+    """
     image = decode(path, "RGB", at_least).convert("RGB")
-    return image.reduce(max(1, min(image.size) // at_least))
+    factor = max(1, min(image.size) // at_least)
+    image.info["scale"] *= factor
+    return image.reduce(factor)
 
 
 @shared
