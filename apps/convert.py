@@ -20,19 +20,27 @@ def _size(text: str) -> tuple[int, int]:
 @command
 @click.argument("source")
 @click.argument("dest")
+@click.option("--pixels", metavar="0..255|0..1|-1..1", help="The range that it was trained on.")
+@click.option("--classes", metavar="FILE", help="The class names, one on each line, in order.")
+@click.option("--data", metavar="PATH", help="Labelled pictures, to find out what is not told.")
 @click.option("--imdb", metavar="FILE", help="The imdb.mat with the mean image and class names.")
 @click.option("--size", type=_size, metavar="HxW", help="The image size, if the file lacks it.")
 @click.option(
-    "--upright", is_flag=True, help="The toolbox net saw images as imread gives them, untransposed."
+    "--upright/--transposed",
+    default=None,
+    help="The network saw its images as imread gives them, or with rows and columns swapped.",
 )
 @click.option("--force", is_flag=True, help="Replace DEST even if it is a .keras file.")
 @pretrained_option
 def main(source: str, dest: str, **options: Any) -> None:
-    """Bring a MATLAB network in, or take a model out.
+    """Bring a network in from MATLAB or Keras, or take a model out.
 
-    SOURCE is a .mat file from DeepLearnToolbox or MatConvNet, a .keras file, a run folder or a
-    model's name. DEST ends in .keras, .onnx or .tflite, or has no extension for a SavedModel.
-    An export is run and compared with Keras before it is kept.
+    SOURCE is a .mat file from DeepLearnToolbox, MatConvNet or SPDNet, a .keras or .h5 file, a run
+    folder or a model's name. DEST ends in .keras, .onnx or .tflite, or has no extension for a
+    SavedModel. An export is run and compared with Keras before it is kept.
+
+    A network from elsewhere is tried on MNIST, or on --data, to find what inputs it takes. If that
+    cannot tell, you are asked for the option that does.
     """
     result = zoo.convert(source, dest, **options)
     shape = "x".join(map(str, result.card.form.shape))

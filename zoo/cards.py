@@ -67,6 +67,8 @@ class _AnyVersion:
 
 def read_card(path: Path) -> Card | None:
     """The card of a `.keras` file, or None if it has none. Does not import Keras."""
+    if is_hdf5(path):
+        return None
     try:
         with zipfile.ZipFile(path) as archive:
             if MEMBER not in archive.namelist():
@@ -81,6 +83,12 @@ def read_card(path: Path) -> Card | None:
         f"{path} has format version {version}, and this release reads up to {FORMAT_VERSION}. "
         "Upgrade keras-classics-zoo to open it."
     )
+
+
+def is_hdf5(path: Path) -> bool:
+    """Whether it is in Keras's older format, `.h5`, whatever its name."""
+    with path.open("rb") as file:
+        return file.read(4) == b"\x89HDF"
 
 
 def add_card(path: Path, card: Card) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -45,7 +46,8 @@ def evaluate(
     """
     if not models:
         raise UsageError("Name at least one model to evaluate.")
-    members = [open_model(model, pretrained=pretrained) for model in models]
+    labelled = None if data is None else partial(load_dataset, data, label=label, group=group)
+    members = [open_model(model, pretrained=pretrained, labelled=labelled) for model in models]
     first = members[0]
     for member in members:
         if sorted(member.card.classes) != sorted(first.card.classes):

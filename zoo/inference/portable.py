@@ -27,9 +27,14 @@ def write_portable(source: Path, dest: Path) -> None:
         for member in old.infolist():
             content = old.read(member)
             if member.filename == _CONFIG:
-                content = json.dumps(json.loads(content, object_hook=_without_newer)).encode()
+                content = json.dumps(json.loads(content, object_hook=portable_object)).encode()
             new.writestr(member, content)
 
 
-def _without_newer(config: dict[str, Any]) -> dict[str, Any]:
+def portable_object(config: dict[str, Any]) -> dict[str, Any]:
+    """One object of the JSON that describes a model."""
+    for key in ("input_layers", "output_layers"):
+        # Older releases wrote a model's only input or output as a list, and newer ones keep it so.
+        if isinstance(ends := config.get(key), list) and len(ends) == 1:
+            config[key] = ends[0]
     return {key: value for key, value in config.items() if _NEWER_SETTINGS.get(key, ...) != value}

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
 from zoo.backend import keras_defaults, seeded
-from zoo.cards import FORMAT_VERSION, Card, add_card, read_card
+from zoo.cards import FORMAT_VERSION, Card, add_card, is_hdf5, read_card
 from zoo.data.sources import BUNDLED
 from zoo.errors import UsageError, ZooError
 from zoo.files import atomic_write
@@ -27,7 +27,7 @@ _loaded: WeakKeyDictionary[keras.Model, tuple[Card, bytes]] = WeakKeyDictionary(
 def load(model: str | Path, *, pretrained: bool = False) -> keras.Model:
     """A trained model as a `keras.Model`. No code in the file is run.
 
-    model:      a `.keras` file, a run folder, or a recipe's name.
+    model:      a `.keras` or `.h5` file, a run folder, or a recipe's name.
     pretrained: for a name, use the shipped weights even if there is a run of it.
     """
     path = find_model(model, pretrained)
@@ -74,10 +74,20 @@ def save(model: keras.Model, path: str | Path, card: Card | None = None) -> None
 def _load(path: Path) -> keras.Model:
     import keras
 
+    from zoo.inference import keras2
+
     try:
         with TemporaryDirectory() as folder:
-            write_portable(path, copy := Path(folder, "model.keras"))
+            # Keras goes by a file's name, and people rename .h5 files.
+            if is_hdf5(path):
+                keras2.copy_h5(path, copy := Path(folder, "model.h5"))
+            elif keras2.is_keras2_zip(path):
+                keras2.copy_keras2_zip(path, copy := Path(folder, "model.keras"))
+            else:
+                write_portable(path, copy := Path(folder, "model.keras"))
             return keras.saving.load_model(copy, compile=False, safe_mode=True)
+    except ZooError:
+        raise
     except Exception as error:  # Keras lets through whatever its parsers and layers raise.
         if "lambda" in str(error).lower():
             raise ZooError(

@@ -11,6 +11,7 @@ import scipy.io
 from zoo.errors import ZooError
 from zoo.files import MAX_BYTES
 from zoo.matfile import v5
+from zoo.matfile.values import field
 
 
 def read_mat(path: Path) -> dict[str, Any]:
@@ -21,7 +22,8 @@ def read_mat(path: Path) -> dict[str, Any]:
     text:    a str; or a list of them, for several rows.
     struct:  a dict; or a list of them, for a struct array.
     cell:    a flat list, in MATLAB's order.
-    others:  None (function handles, objects, sparse matrices).
+    handle:  a function handle is its text, such as "@(x)max(0,x)" or "@tanh". It is never run.
+    others:  None (objects, sparse matrices).
     """
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -61,6 +63,10 @@ def _load(path: Path) -> dict[str, Any]:
 
 
 def _plain(value: Any) -> Any:
+    if type(value).__name__ == "MatlabFunction":  # SciPy and mat-io each have such a class.
+        text = field(_plain(np.asarray(value)), "function_handle.function")
+        # An anonymous function's text follows a tag, as in "sf%0@(x)x".
+        return f"@{text.partition('@')[2] or text}" if isinstance(text, str) else None
     if type(value) is not np.ndarray:
         return None
     if value.dtype.kind in "biufc":

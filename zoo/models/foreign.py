@@ -1,6 +1,7 @@
 """Keras classifiers made elsewhere, wrapped to take (N, H, W, C) pixels in 0..255 as ours do."""
 
 import math
+from dataclasses import dataclass, replace
 
 import keras
 import numpy as np
@@ -11,8 +12,44 @@ from zoo.errors import ZooError
 from zoo.layers.spd import Float64Layer, MatrixLayer
 from zoo.models.head import TWO_PROBABILITIES, leaf_layers, score_kind
 
-# For each range that a model may want its pixels in, the scale and offset that lead there.
-PIXEL_RANGES = {"0..255": (1.0, 0.0), "0..1": (1 / 255, 0.0), "-1..1": (2 / 255, -1.0)}
+
+@dataclass(frozen=True, eq=False)
+class Scaling:
+    """How upright pixels in 0..255 become a network's inputs: pixels * `scale` + `offset`.
+
+    words:         what the network then gets, to follow "it takes".
+    scale, offset: numbers, or (H, W, C) arrays.
+    unit_columns:  each column then gets length 1, as from `keras.utils.normalize(x, axis=1)`.
+    """
+
+    words: str
+    scale: float | np.ndarray = 1.0
+    offset: float | np.ndarray = 0.0
+    unit_columns: bool = False
+
+    def __call__(self, pixels: np.ndarray) -> np.ndarray:
+        """What `as_layers` make of (N, H, W, C) pixels, computed in NumPy."""
+        x = (pixels.astype(np.float32) * self.scale + self.offset).astype(np.float32)
+        if self.unit_columns:
+            x /= np.linalg.norm(x, axis=1, keepdims=True).clip(min=1e-12)
+        return x
+
+    def as_layers(self) -> list[keras.Layer]:
+        rescaling = layers.Rescaling(self.scale, self.offset)
+        return [rescaling, layers.UnitNormalization(axis=1)] if self.unit_columns else [rescaling]
+
+    def inverted(self) -> "Scaling":
+        """The same scaling of 255 - pixels."""
+        words = f"{self.words}, black and white swapped"
+        return replace(self, words=words, scale=-self.scale, offset=self.offset + 255 * self.scale)
+
+
+UNSCALED = Scaling("pixels in 0..255")
+PIXEL_RANGES = {  # The most common comes first, and is preferred where they do equally well.
+    "0..1": Scaling("pixels in 0..1", 1 / 255),
+    "0..255": UNSCALED,
+    "-1..1": Scaling("pixels in -1..1", 2 / 255, -1.0),
+}
 
 
 def input_form(model: keras.Model, name: str) -> InputForm:
@@ -29,37 +66,49 @@ def input_form(model: keras.Model, name: str) -> InputForm:
         return InputForm("matrix" if takes_matrices else "array", shape)
     if len(shape) == 1 and (side := math.isqrt(shape[0])) ** 2 == shape[0]:
         shape = side, side
+    if _is_channels_first(shape):
+        shape = *shape[1:], shape[0]
     if len(shape) == 2 or shape[2:] in ((1,), (3,)):
         return InputForm("squeeze", (*shape, 1)[:3])
     raise ZooError(f"{name} takes inputs of shape {shape}, which are not grey or RGB pictures.")
 
 
 def scales_pixels(model: keras.Model) -> bool:
-    """Whether the model rescales or normalises its input before it learns anything from it."""
+    """Whether the model's own first layers expect pixels in 0..255, and scale them."""
     for layer in leaf_layers(model):
-        if isinstance(layer, layers.Rescaling | layers.Normalization):
-            return True
+        if isinstance(layer, layers.Rescaling):
+            return bool(np.abs(layer.scale).max() <= 1)  # Rescaling(2, -1) expects 0..1.
+        if isinstance(layer, layers.Normalization):
+            return bool(keras.ops.max(layer.mean) > 1)  # It may have been adapted to 0..1.
         if layer.weights:
             break
     return False
 
 
-def as_classifier(model: keras.Model, form: InputForm, pixels: str = "0..255") -> keras.Model:
-    """`model` on inputs of `form`, with a score for each class.
+def as_classifier(
+    model: keras.Model, form: InputForm, scaling: Scaling = UNSCALED, transposed: bool = False
+) -> keras.Model:
+    """`model` on inputs of `form`, with a score for each class. A single score becomes two.
 
-    `pixels` is the range that the model itself takes. A single score becomes two classes.
+    `scaling` and `transposed` say what the model itself takes.
     """
-    before, after = [], []
-    if pixels != "0..255":
-        before.append(layers.Rescaling(*PIXEL_RANGES[pixels]))
-    if model.input_shape[1:] != form.shape:
-        before.append(layers.Reshape(model.input_shape[1:]))
+    before, after = [] if scaling is UNSCALED else scaling.as_layers(), []
+    own_shape = model.input_shape[1:]
+    if transposed:
+        before.append(layers.Permute((2, 1, 3)))
+    if own_shape != form.shape:
+        is_permuted = _is_channels_first(own_shape)
+        before.append(layers.Permute((3, 1, 2)) if is_permuted else layers.Reshape(own_shape))
     if model.output_shape[1] == 1:
         after.append(_two_classes(is_probability=score_kind(model) == "sigmoid"))
     if not before and not after:
         return model
     inputs = keras.Input(form.shape, dtype=model.inputs[0].dtype)
     return keras.Sequential([inputs, *before, model, *after], name=model.name)
+
+
+def _is_channels_first(shape: tuple[int, ...]) -> bool:
+    return len(shape) == 3 and shape[0] in (1, 3) and shape[2] not in (1, 3)
 
 
 def _two_classes(is_probability: bool) -> layers.Dense:

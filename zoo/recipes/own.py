@@ -45,7 +45,7 @@ class OwnModel(Recipe):
         self, trained: keras.Model, classes: Sequence[str], data: Dataset
     ) -> keras.Model:
         from zoo.data.methods import method_of
-        from zoo.models.foreign import as_classifier, scales_pixels
+        from zoo.models.foreign import PIXEL_RANGES, as_classifier, scales_pixels
 
         if classes:  # It has a card, so it takes inputs as our own models do.
             return super().start_from(trained, classes, data)
@@ -55,7 +55,7 @@ class OwnModel(Recipe):
             pixels = "0..1" if needs_scaling else "0..255"
             if needs_scaling:
                 note("The model is given pixels in 0..1. The setting `pixels` changes that.")
-        model = as_classifier(trained, data.form, pixels)
+        model = as_classifier(trained, data.form, PIXEL_RANGES[pixels])
         if model.output_shape[1] != len(data.classes):
             raise ZooError(
                 f"The model tells {model.output_shape[1]} classes apart, but {data.source} has "

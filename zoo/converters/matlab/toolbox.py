@@ -1,70 +1,105 @@
-"""DeepLearnToolbox's `cnn` and `nn` structs, as our own models of the same shape.
+"""DeepLearnToolbox's `cnn` and `nn` structs, and those of its forks, as stock Keras layers.
 
 A struct does not say how its inputs were scaled, but it usually still holds its last batch.
+Nothing in it says which way up the images were.
 """
 
 import math
-from itertools import pairwise
-from typing import Any
+from collections.abc import Callable
+from functools import partial
 
+import keras
 import numpy as np
+from keras import layers
 
 from zoo.cards import Scores
-from zoo.converters.matlab.network import Hints, Network, mnist_digits
+from zoo.converters.matlab import forks
+from zoo.converters.matlab.hints import SIZE_QUESTION, Hints
+from zoo.data.images.methods import DIGIT
 from zoo.data.readers.imdb import OVERSHOOT
+from zoo.inference.readings import (
+    PIXELS_QUESTION,
+    Foreign,
+    Layout,
+    Reading,
+    and_inverted,
+    mnist_scalings,
+    mnist_statistics,
+    readings,
+    standardised,
+)
 from zoo.matfile.values import Struct, Unsupported, field, floats, integers, scalar
-from zoo.models.classic.toolbox import toolbox_cnn, toolbox_nn
+from zoo.models.classic.toolbox import ACTIVATIONS, OUTPUTS, toolbox_nn
+from zoo.models.foreign import PIXEL_RANGES, Scaling
 
-_SCORES: dict[str, Scores] = {"sigm": "sigmoid", "linear": "linear", "softmax": "softmax"}
+_SCORES: dict[str, Scores] = {"sigm": "sigmoid", "softmax": "softmax"}
+_DIMMEST = 32
+"""A batch whose brightest value is lower has been standardised, and is not pixels in 0..255."""
+_UPRIGHT_QUESTION = (
+    "which way up its images were",
+    "--upright if they went in as imread gives them, or --transposed if row by row, as in the "
+    "toolbox's examples",
+)
 
 
-def from_cnn(cnn: Struct, hints: Hints) -> Network:
-    """The network of a `cnn` struct, taking upright pixels in 0..255."""
-    _refuse_variants(cnn)
+def from_cnn(cnn: Struct, hints: Hints) -> Foreign:
+    """The readings of a `cnn` struct."""
+    for number, layer in enumerate(cnn["layers"], 1):
+        if layer["type"] not in (("i",) if number == 1 else ("c", "s")):
+            raise Unsupported(
+                f"has a layer of type '{layer['type']}' (layer {number}), which cannot be "
+                "converted. The types that can are i (first), c and s."
+            )
     first, *stack = cnn["layers"]
-    words, weights, channels = [], [], [1]
-    for layer in stack:
-        if layer["type"] == "s":
-            words.append(f"{integers(layer['scale']).item()}s")
-            continue
-        kernel = np.array([[floats(k) for k in row] for row in layer["k"]])  # (in, out, h, w)
-        # The toolbox convolves where Keras correlates.
-        kernel = kernel[..., ::-1, ::-1].transpose((2, 3, 0, 1) if hints.upright else (3, 2, 0, 1))
-        weights += [kernel, floats(layer["b"]).ravel()]
-        words.append(f"{kernel.shape[3]}c{kernel.shape[0]}")
-        channels.append(kernel.shape[3])
+    functions = [
+        (forks.conv_function if layer["type"] == "c" else forks.pool_method)(cnn, number)
+        for number, layer in enumerate(stack, 2)
+    ]
+    output = forks.output_function(cnn, [name for name in functions if name in ACTIVATIONS])
+    kernels = [forks.kernel_of(layer) for layer in stack if layer["type"] == "c"]
+    depth, maps = (kernels[0].shape[2], kernels[-1].shape[3]) if kernels else (1, 1)
     dense = floats(cnn["ffW"])
-
-    notes = []
     batch = field(first, "a")
-    if hints.size:
-        size = hints.size
-    elif batch is not None:
-        size = batch[0].shape[:2] if hints.upright else batch[0].shape[1::-1]
-    else:
-        side = math.isqrt(dense.shape[1] // channels[-1])
+
+    def size_when(upright: bool) -> tuple[int, ...]:
+        if hints.size:
+            return hints.size
+        if batch is not None:
+            return batch[0].shape[:2] if upright else batch[0].shape[1::-1]
+        side = math.isqrt(dense.shape[1] // maps)
         for layer in stack[::-1]:
             side = _side_before(layer, side)
-        size = (side, side)
-        notes.append(f"Assumed square images, of {side}x{side}. --size changes that.")
-    height, width = size
-    for layer in stack:
-        height, width = _side_after(layer, height), _side_after(layer, width)
-    if min(height, width) < 1 or height * width * channels[-1] != dense.shape[1]:
-        raise Unsupported(f"does not fit {size[0]}x{size[1]} images. Give their size with --size.")
-    # Features run down each column of each map, and a transposed image's columns are its rows.
-    if hints.upright:
-        dense = dense.reshape(-1, channels[-1], width, height).transpose(3, 2, 1, 0)
-    else:
-        dense = dense.reshape(-1, channels[-1], height, width).transpose(2, 3, 1, 0)
-    weights += [dense.reshape(-1, dense.shape[3]), floats(cnn["ffb"]).ravel()]
-    weights[0] = weights[0] * _white(batch, notes)
+        return side, side
 
-    depth = weights[0].shape[2] if len(weights) > 2 else 1
-    model = toolbox_cnn((*size, depth), dense.shape[3], "-".join(words))
-    for variable, value in zip(model.trainable_weights, weights, strict=True):
-        variable.assign(value)
-    return Network(model, "sigmoid", "mnist_cnn", notes)
+    def build(upright: bool, scaling: Scaling) -> keras.Model:
+        height, width = size = size_when(upright)
+        for layer in stack:
+            height, width = _side_after(layer, height), _side_after(layer, width)
+        if min(height, width) < 1 or height * width * maps != dense.shape[1]:
+            raise Unsupported(
+                f"does not fit {size[0]}x{size[1]} images. Give their size with --size."
+            )
+        parts, weights = [keras.Input((*size, depth)), *scaling.as_layers()], []
+        for layer, function in zip(stack, functions, strict=True):
+            if layer["type"] == "s":
+                pool = layers.MaxPooling2D if function == "max" else layers.AveragePooling2D
+                parts.append(pool(integers(layer["scale"]).item()))
+                continue
+            kernel = forks.kernel_of(layer) if upright else forks.kernel_of(layer).swapaxes(0, 1)
+            weights += [kernel, floats(layer["b"]).ravel()]
+            parts += [layers.Conv2D(kernel.shape[3], kernel.shape[:2]), *ACTIVATIONS[function]()]
+        # Features run down each column of each map, and a transposed image's columns are its rows.
+        if upright:
+            kernel = dense.reshape(-1, maps, width, height).transpose(3, 2, 1, 0)
+        else:
+            kernel = dense.reshape(-1, maps, height, width).transpose(2, 3, 1, 0)
+        weights += [kernel.reshape(-1, len(dense)), floats(cnn["ffb"]).ravel()]
+        parts += [layers.Flatten(), layers.Dense(len(dense)), *OUTPUTS[output]()]
+        return _holding(keras.Sequential(parts), weights)
+
+    scalings = _plain_pixels(None if batch is None else floats(batch), hints)
+    is_sized = bool(hints.size) or batch is not None
+    return _either_way_up(build, lambda upright: scalings, output, is_sized, hints)
 
 
 def _side_before(layer: Struct, side: int) -> int:
@@ -79,117 +114,128 @@ def _side_after(layer: Struct, side: int) -> int:
     return side - len(layer["k"][0][0]) + 1
 
 
-def _refuse_variants(cnn: Struct) -> None:
-    """Forks of the toolbox keep its fields and change its maths. Their leftovers give them away."""
-    stack = cnn["layers"]
-    for number, layer in enumerate(stack, 1):
-        if layer["type"] not in (("i",) if number == 1 else ("c", "s")):
-            raise Unsupported(
-                f"has a layer of type '{layer['type']}' (layer {number}), which cannot be "
-                "converted. The types that can are i (first), c and s."
-            )
-    changes = [
-        f"it has the field {name}"
-        for struct in (cnn, *stack)
-        for name, value in struct.items()
-        if name.lower().startswith(("act", "function")) and str(value) not in ("sigm", "sigmoid")
-    ]
-    for number, (before, layer) in enumerate(pairwise(stack), 2):
-        if field(before, "a") is None or field(layer, "a") is None:
-            continue
-        x, y = floats(before["a"][0], 3), floats(layer["a"][0], 3)
-        if layer["type"] == "c" and (y.min() < 0 or y.max() > 1 or np.mean(y == 0) > 0.2):
-            changes.append(f"the stored outputs of layer {number} are not a sigmoid's")
-        if layer["type"] == "s" and x.size and not np.isclose(x.mean(), y.mean(), rtol=1e-4):
-            changes.append(f"the stored outputs of layer {number} are not means")
-    if changes:
-        raise Unsupported(
-            f"comes from a changed DeepLearnToolbox ({changes[0]}). "
-            "Only the original's sigmoid layers and mean pooling can be converted."
-        )
-
-
-def from_nn(nn: Struct, hints: Hints) -> Network:
-    """The network of an `nn` struct, taking upright pixels in 0..255."""
-    # The first releases knew only the sigmoid, and kept the biases apart from the weights.
-    activation, output = nn.get("activation_function", "sigm"), nn.get("output", "sigm")
-    for name, known in ((activation, ("sigm", "tanh_opt")), (output, tuple(_SCORES))):
-        if name not in known:
-            raise Unsupported(
-                f"uses the activation '{name}', which cannot be converted. "
-                f"Those that can are {', '.join(known)}."
-            )
+def from_nn(nn: Struct, hints: Hints) -> Foreign:
+    """The readings of an `nn` struct."""
+    # The first releases knew only the sigmoid.
+    activation = forks.function_named(nn.get("activation_function", "sigm"))
+    output = forks.function_named(nn.get("output", "sigm"))
     matrices = [floats(matrix) for matrix in nn["W"]]
     count = integers(nn["size"])[0]
-    if matrices[0].shape[1] == count:
-        matrices = [np.c_[floats(b).ravel(), w] for b, w in zip(nn["b"], matrices, strict=True)]
+    if matrices[0].shape[1] == count:  # They kept the biases apart, and some forks have none.
+        biases = field(nn, "b") or [np.zeros(len(matrix)) for matrix in matrices]
+        matrices = [np.c_[floats(b).ravel(), w] for b, w in zip(biases, matrices, strict=True)]
+    batch = None if field(nn, "a") is None else floats(nn["a"][0])[:, -count:]
 
-    notes = []
     side = math.isqrt(count)
     height, width = hints.size or ((side, side) if side**2 == count else (1, count))
     if count % (height * width):
         raise Unsupported(f"has {count} inputs, not {height}x{width}. Give the right --size.")
-    if not hints.size:
-        notes.append(f"Assumed grey images of {height}x{width}. --size changes that.")
-    # For each pixel of an upright image, the input that it feeds.
-    if hints.upright:
-        order = np.arange(count).reshape(-1, width, height).transpose(2, 1, 0)
-    else:
-        order = np.arange(count).reshape(-1, height, width).transpose(1, 2, 0)
-    mean, scale = _standardisation(nn, count, notes)
 
-    model = toolbox_nn(
-        order.shape,
-        len(matrices[-1]),
-        hidden=tuple(len(matrix) for matrix in matrices[:-1]),
-        activation=activation,
-        output=output,
-        dropout=scalar(nn, "dropoutFraction", 0.0),
-        mean=mean[order] if np.ndim(mean) else mean,
-        scale=scale[order] if np.ndim(scale) else scale,
-    )
-    weights = [part for matrix in matrices for part in (matrix[:, 1:].T, matrix[:, 0])]
-    weights[0] = weights[0][order.ravel()]
+    def inputs_of_pixels(upright: bool) -> np.ndarray:
+        """(H, W, C): for each pixel of an upright image, the input that it feeds."""
+        if upright:
+            return np.arange(count).reshape(-1, width, height).transpose(2, 1, 0)
+        return np.arange(count).reshape(-1, height, width).transpose(1, 2, 0)
+
+    def build(upright: bool, scaling: Scaling) -> keras.Model:
+        order = inputs_of_pixels(upright)
+        model = toolbox_nn(
+            order.shape,
+            len(matrices[-1]),
+            hidden=tuple(len(matrix) for matrix in matrices[:-1]),
+            activation=activation,
+            output=output,
+            dropout=scalar(nn, "dropoutFraction", 0.0),
+        )
+        model = keras.Sequential(
+            [keras.Input(order.shape), *scaling.as_layers(), *model.layers[1:]]
+        )
+        weights = [part for matrix in matrices for part in (matrix[:, 1:].T, matrix[:, 0])]
+        weights[0] = weights[0][order.ravel()]
+        return _holding(model, weights)
+
+    def scalings(upright: bool) -> list[Scaling]:
+        if hints.pixels or (batch is not None and batch.min() >= 0):
+            return _plain_pixels(batch, hints)
+        return _standardisation(nn, batch, inputs_of_pixels(upright)) or _plain_pixels(batch, hints)
+
+    is_sized = bool(hints.size) or (height > 1 and _has_lines_of(side, batch))
+    return _either_way_up(build, scalings, output, is_sized, hints)
+
+
+def _has_lines_of(side: int, batch: np.ndarray | None) -> bool:
+    """Whether flat images show that side: a pixel is most like the one exactly a line further."""
+    if batch is None or side < 3:
+        return False
+    lags = side - 1, side, side + 1
+    return np.argmin([np.mean((batch[:, lag:] - batch[:, :-lag]) ** 2) for lag in lags]).item() == 1
+
+
+def _holding(model: keras.Model, weights: list[np.ndarray]) -> keras.Model:
     for variable, value in zip(model.trainable_weights, weights, strict=True):
         variable.assign(value)
-    return Network(model, _SCORES[output], "mnist_nn", notes)
+    return model
 
 
-def _standardisation(nn: Struct, count: int, notes: list[str]) -> tuple[Any, Any]:
-    """The mean and scale, numbers or vectors, that turn pixels in 0..255 into the net's inputs."""
-    batch = None if field(nn, "a") is None else floats(nn["a"][0])[:, -count:]
-    if batch is None or batch.min() < 0:
-        if field(nn, "mu") is not None and field(nn, "sigma") is not None:
-            mean, sigma = (np.broadcast_to(floats(nn[k]).ravel(), count) for k in ("mu", "sigma"))
-            white = 1 if mean.max() <= 1 else 255
-            notes.append(f"Assumed pixels in 0..{white}, standardised by the file's mu and sigma.")
-            return mean * 255 / white, _inverse(sigma * 255 / white)
-        if batch is not None and count == 28 * 28:
-            digits = mnist_digits().x.reshape(-1, count)
-            mean, sigma = digits.mean(axis=0), digits.std(axis=0, ddof=1)
+def _either_way_up(
+    build: Callable[[bool, Scaling], keras.Model],
+    scalings: Callable[[bool], list[Scaling]],
+    output: str,
+    is_sized: bool,
+    hints: Hints,
+) -> Foreign:
+    likely: list[Reading] = []
+    unlikely: list[Reading] = []
+    ways = (False, True) if hints.upright is None else (hints.upright,)
+    for upright in ways:
+        words = "as imread gives them" if upright else "stored row by row"
+        layout = Layout(partial(build, upright), words)
+        own = scalings(upright)
+        others = and_inverted(own)[len(own) :]
+        if len(own) > 1 and layout.form.shape == DIGIT.shape:
+            others += mnist_scalings()
+        likely += readings([layout], own)
+        unlikely += readings([layout], others)
+        if 1 in layout.form.shape[:2]:  # One line of pixels is the same either way up.
+            ways = (upright,)
+            break
+    questions = [PIXELS_QUESTION] * (len(own) > 1) + [_UPRIGHT_QUESTION] * (len(ways) > 1)
+    questions += [SIZE_QUESTION] * (not is_sized)
+    return Foreign(hints.name, _SCORES.get(output, "linear"), likely, unlikely, questions, is_sized)
+
+
+def _standardisation(nn: Struct, batch: np.ndarray | None, order: np.ndarray) -> list[Scaling]:
+    """The scaling of an `nn` whose inputs were standardised, if the file shows by what."""
+    if field(nn, "mu") is not None and field(nn, "sigma") is not None:
+        mu, sigma = (np.broadcast_to(floats(nn[k]).ravel(), order.size) for k in ("mu", "sigma"))
+        unit = 255 if mu.max() <= 1 else 1
+        words = "pixels standardised by the file's mu and sigma"
+        return [standardised(words, mu[order] * unit, sigma[order] * unit)]
+    if batch is not None and order.shape == DIGIT.shape:
+        for mean, sigma in (mnist_statistics(), [part.T for part in mnist_statistics()]):
+            mean, sigma = mean.ravel(), sigma.ravel()  # Row by row, or else column by column.
             pixels = (batch * sigma + mean)[batch != 0]  # Input masking leaves zeros.
             if np.allclose(pixels, pixels.round(), rtol=0, atol=1e-2):
-                notes.append("Its last batch was standardised by MNIST's mean and deviation.")
-                return mean, _inverse(sigma)
-    return 0.0, _white(batch, notes) / 255
+                words = "pixels standardised as MNIST's, like its last batch"
+                return [standardised(words, mean[order], sigma[order])]
+    return []
 
 
-def _inverse(sigma: np.ndarray) -> np.ndarray:
-    """1 / sigma, but 0 for a pixel that never varied, whose sigma the toolbox floors at 2e-16."""
-    return 1 / np.where(sigma > 1e-10, sigma, np.inf)
-
-
-def _white(batch: object, notes: list[str]) -> int:
-    """The value of a white pixel in training, going by the last batch."""
+def _plain_pixels(batch: np.ndarray | None, hints: Hints) -> list[Scaling]:
+    """The ranges that the pixels may have had, going by the user and by the last batch."""
+    if hints.pixels:
+        return [PIXEL_RANGES[hints.pixels]]
     if batch is None:
-        notes.append("Assumed training pixels in 0..1, not standardised: the file does not say.")
-        return 1
-    pixels = floats(batch)
-    white = 1 if pixels.max() <= 1 + OVERSHOOT else 255
-    if pixels.min() < -OVERSHOOT * pixels.max() or pixels.max() > white * (1 + OVERSHOOT):
-        raise Unsupported(
-            f"was trained on inputs from {pixels.min():.3g} to {pixels.max():.3g}, which are not "
-            "plain pixels. For an nn, save the mu and sigma that standardised them beside it."
-        )
-    notes.append(f"Assumed training pixels in 0..{white}, as in the last batch that it holds.")
-    return white
+        return list(PIXEL_RANGES.values())
+    lowest, highest = batch.min(), batch.max()
+    if np.isclose(lowest, -1) and highest <= 1:
+        return [PIXEL_RANGES["-1..1"]]
+    if lowest >= -OVERSHOOT * highest and highest <= 255 * (1 + OVERSHOOT):
+        if highest <= 1 + OVERSHOOT:
+            return [PIXEL_RANGES["0..1"]]
+        if highest > _DIMMEST:
+            return [PIXEL_RANGES["0..255"]]
+    raise Unsupported(
+        f"was trained on inputs from {lowest:.3g} to {highest:.3g}, which are not plain "
+        "pixels. For an nn, save the mu and sigma that standardised them beside it."
+    )

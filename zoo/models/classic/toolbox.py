@@ -1,6 +1,6 @@
 """DeepLearnToolbox's CNN and NN (Palm, 2012), in stock Keras layers."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import keras
 import numpy as np
@@ -74,12 +74,12 @@ def toolbox_nn(
     stack = [keras.Input(input_shape), nn.Rescaling(scale, -mean * scale), nn.Flatten()]
     sizes = [int(np.prod(input_shape)), *hidden]
     for fan_in, units in zip(sizes, hidden, strict=False):
-        stack += [_dense(fan_in, units), *_ACTIVATIONS[activation]()]
+        stack += [_dense(fan_in, units), *ACTIVATIONS[activation]()]
         if dropout:
             # Keras scales up in training. Undone always, that leaves the toolbox's dropout:
             # unscaled in training, and scaled down in testing.
             stack += [nn.Dropout(dropout), nn.Rescaling(np.float64(1 - dropout))]
-    return keras.Sequential([*stack, _dense(sizes[-1], classes), _OUTPUTS[output]()])
+    return keras.Sequential([*stack, _dense(sizes[-1], classes), *OUTPUTS[output]()])
 
 
 def with_training_layers(
@@ -108,16 +108,24 @@ def _dense(fan_in: int, units: int) -> nn.Dense:
     )
 
 
-_ACTIVATIONS = {
+ACTIVATIONS: dict[str, Callable[[], list[keras.Layer]]] = {
     "sigm": lambda: [nn.Activation("sigmoid")],
     "tanh_opt": lambda: [
         nn.Rescaling(np.float64(2 / 3)),
         nn.Activation("tanh"),
         nn.Rescaling(np.float64(1.7159)),
     ],
+    "relu": lambda: [nn.Activation("relu")],
+    "tanh": lambda: [nn.Activation("tanh")],
+    "linear": list,
 }
-_OUTPUTS = {
-    "sigm": lambda: nn.Activation("sigmoid"),
-    "linear": lambda: nn.Activation("linear"),
-    "softmax": nn.Softmax,
+"""The layers of each hidden activation. The toolbox has the first two, and its forks the others."""
+OUTPUTS: dict[str, Callable[..., list[keras.Layer]]] = {
+    # A last layer that says "linear" marks scores that were trained towards 0 and 1.
+    **{
+        name: lambda make=make: [*make(), nn.Activation("linear")]
+        for name, make in ACTIVATIONS.items()
+    },
+    "sigm": ACTIVATIONS["sigm"],
+    "softmax": lambda: [nn.Softmax()],
 }

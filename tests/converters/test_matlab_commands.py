@@ -53,7 +53,7 @@ def test_a_converted_net_is_an_ordinary_model(zoo_cli, files):
 
 
 def test_a_digit_reader_without_its_imdb_gets_the_mean_of_mnist(zoo_cli, files, mnist):
-    assert "Assumed MNIST's mean" in zoo_cli("convert", "net.mat", "net.keras").stderr
+    assert "minus MNIST's mean image" in zoo_cli("convert", "net.mat", "net.keras").stderr
     offset = zoo.load("net.keras").layers[1].offset
     np.testing.assert_allclose(offset, -mnist.train.x.mean(axis=0), atol=1e-4)
     assert zoo.card("net.keras").classes == tuple("0123456789")

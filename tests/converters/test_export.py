@@ -131,5 +131,5 @@ def test_a_folder_that_holds_something_else_is_kept(tiny, tmp_path):
 
 def test_a_model_without_a_card_exports_with_classes_by_index(tmp_path):
     keras.Sequential([keras.Input((16,)), keras.layers.Dense(3)]).save(tmp_path / "plain.keras")
-    zoo.convert(tmp_path / "plain.keras", tmp_path / "out.onnx")
+    zoo.convert(tmp_path / "plain.keras", tmp_path / "out.onnx", pixels="0..1")
     assert run_onnx(tmp_path / "out.onnx", np.zeros((2, 4, 4, 1), np.float32))[1] == ["0", "1", "2"]

@@ -133,7 +133,8 @@ NETS = {
 @pytest.mark.parametrize("name", NETS)
 def test_layers_agree_with_numpy_after_saving(save_mat, tmp_path, name):
     shape, stack, scores = NETS[name]
-    model, card = import_mat(save_mat({"net": {"layers": stack, "meta": {"inputSize": shape}}}))
+    path = save_mat({"net": {"layers": stack, "meta": {"inputSize": shape}}})
+    model, card = import_mat(path, pixels="0..255")
     model.save(tmp_path / "net.keras")
     model = keras.saving.load_model(tmp_path / "net.keras")
     assert (card.form.shape, card.scores) == (shape, scores)
@@ -156,13 +157,30 @@ def early(layer):
     ],
     ids=["beta10", "stray biases", "save -struct"],
 )
-def test_every_release_and_what_was_assumed(save_mat, version, variables, capsys):
-    model, card = import_mat(save_mat(variables, version))
+def test_every_release(save_mat, version, variables):
+    model, card = import_mat(save_mat(variables, version), size=(8, 8), pixels="0..255")
     assert (card.classes, card.form.method) == (("0", "1", "2"), "squeeze")
     assert_agrees(model, LENET)
-    notes = capsys.readouterr().err
-    assert "images of 8x8" in notes
-    assert "no mean subtracted" in notes
+
+
+def test_what_a_net_does_not_hold_is_asked_for(save_mat):
+    path = save_mat({"layers": LENET})
+    with pytest.raises(ZooError, match=r"--imdb .* or --pixels .*; --size"):
+        import_mat(path)
+    with pytest.raises(ZooError, match=r"how large its images were, and .* with --size HxW\."):
+        import_mat(path, pixels="0..1")
+    assert_agrees(import_mat(path, size=(9, 8), pixels="0..1")[0], LENET, scale=1 / 255)
+
+
+def test_the_imdb_shows_what_getbatch_did_to_its_images(save_mat):
+    """Class 2 is brighter than the mean by 0.1, which the net sees as 25.5."""
+    labels = np.arange(60) % 2
+    data = np.broadcast_to(labels * 0.1, (2, 2, 1, 60)) - 1e-3
+    last = {"type": "conv", "weights": [np.ones((2, 2, 1, 2)) * [0, 1], np.array([50.0, 0])]}
+    images = {"data": data, "data_mean": np.full((2, 2), 0.5), "labels": labels + 1}
+    imdb = save_mat({"images": images}, name="imdb.mat")
+    model, _ = import_mat(save_mat({"layers": [last, LOSS]}), imdb)
+    assert_agrees(model, [last, LOSS], mean=127.5)
 
 
 @pytest.mark.parametrize("white", [255, 1])
@@ -187,10 +205,62 @@ def test_missing_moments_are_measured_on_the_training_images(save_mat):
     net = save_mat({"layers": [norm | {"weights": norm["weights"][:2]}, last]})
     with pytest.raises(ZooError, match=r"bnorm layer without moments.*--imdb"):
         import_mat(net)
-    data = RNG.uniform(0, 255, (4, 4, 1, 6))
+    data = RNG.uniform(0, 0.1, (4, 4, 1, 6))  # So dim that epsilon matters.
     imdb = save_mat({"images": {"data": data, "set": (1, 1, 1, 1, 3, 3)}}, name="imdb.mat")
-    norm["weights"][2] = np.array([[data[..., :4].mean(), data[..., :4].std()]])
-    assert_agrees(import_mat(net, imdb)[0], [norm, last])
+    norm["weights"][2] = np.array([[data[..., :4].mean(), (data[..., :4].var() + 1e-3) ** 0.5]])
+    assert_agrees(import_mat(net, imdb)[0], [norm, last], scale=1 / 255)
+
+
+DAG_TYPES = {"conv": "Conv", "pool": "Pooling", "relu": "ReLU", "bnorm": "BatchNorm"}
+DAG_TYPES |= {"sum": "Sum", "concat": "Concat", "softmaxloss": "Loss", "lrn": "LRN"}
+
+
+def dagnn(*nodes, **meta):
+    """What `saveobj` makes of (layer, inputs, output) triples."""
+    layers, params = [], []
+    for layer, inputs, output in nodes:
+        weights = {f"{output}{i}": w for i, w in enumerate(layer.get("weights", []))}
+        params += [{"name": name, "value": value} for name, value in weights.items()]
+        block = {key: value for key, value in layer.items() if key not in ("type", "weights")}
+        block = {"poolSize" if key == "pool" else key: value for key, value in block.items()}
+        layers.append(
+            {"type": f"dagnn.{DAG_TYPES[layer['type']]}", "block": block or [np.zeros((0, 0))]}
+            | {"inputs": inputs.split(), "outputs": [output], "params": list(weights)}
+        )
+    return {"vars": [{"name": "x0"}], "params": params, "layers": layers, "meta": meta or []}
+
+
+def chain(stack):
+    return [(layer, f"x{i}", f"x{i + 1}") for i, layer in enumerate(stack)]
+
+
+def test_a_dagnn_that_is_a_plain_lenet(save_mat, version):
+    mean = RNG.uniform(50, 200, (8, 8, 1))
+    losses = [(LOSS, "x5 label", name) for name in ("objective", "top1err")]
+    net = dagnn(*chain(LENET[:-1]), *losses, normalization={"averageImage": mean})
+    model, card = import_mat(save_mat({"net": net, "stats": {"train": 1}}, version))
+    assert card.scores == "softmax"
+    assert_agrees(model, LENET, mean)
+
+
+def test_a_dagnn_with_sums_and_concatenations_in_any_order(save_mat):
+    first, inner, norm, last = conv(2, 2, 1, 3), conv(3, 3, 3, 3, pad=1), bnorm(3), conv(3, 3, 6, 4)
+    net = dagnn(
+        (last, "both", "scores"),
+        (plain("concat", dim=3), "sum a", "both"),
+        (plain("sum"), "c a", "sum"),
+        (first, "image", "a"),
+        (norm, "b", "c"),
+        (inner, "a", "b"),
+        inputSize=(4, 4, 1),
+    )
+    model, card = import_mat(save_mat({"net": net}), pixels="0..1")
+    image = RNG.uniform(0, 255, (4, 4, 1))
+    a = convolve(image / 255, first)
+    c = forward([inner, norm], a).reshape(a.shape)
+    expected = forward([last], np.dstack([c + a, a]))
+    np.testing.assert_allclose(model(image[None])[0], expected, atol=1e-4)
+    assert card.scores == "logits"
 
 
 @pytest.mark.parametrize(
@@ -198,7 +268,8 @@ def test_missing_moments_are_measured_on_the_training_images(save_mat):
     [
         ({"layers": [LENET[0], plain("lrn"), *LENET[1:]]}, None, r"'lrn' \(layer 2\)"),
         ({"layers": [*LENET[:-1], plain("pdist")]}, None, "'pdist'"),
-        ({"net": {"layers": LENET, "vars": 1, "params": 1}}, None, "DagNN"),
+        (dagnn(*chain([LENET[0], plain("lrn")])), None, "'lrn'"),
+        (dagnn(*chain(LENET[:3]), (LENET[2], "x2", "aux")), None, r"2 outputs \(aux, x3\)"),
         ({"a": {"layers": LENET}, "b": {"layers": LENET}}, None, r"several networks \(a, b\)"),
         ({"x": 1}, None, "only: x"),
         ({"layers": [NO_BIAS | {"weights": [np.nan, 0]}]}, None, "NaN"),
@@ -214,7 +285,8 @@ def test_refusals(save_mat, variables, imdb, message):
 
 
 def test_damaged_structs_are_refused_or_run(check_damaged_networks):
-    check_damaged_networks({"layers": NETS["padded pools"][1]})
+    check_damaged_networks({"layers": NETS["padded pools"][1]}, size=(8, 7), pixels="0..1")
+    check_damaged_networks(dagnn(*chain(LENET)), size=(8, 8), pixels="0..1")
 
 
 @pytest.mark.parametrize("name", ["padded pools", "groups and dilation"])
@@ -222,4 +294,4 @@ def test_damaged_structs_are_refused_or_run(check_damaged_networks):
 def test_the_unusual_layers_export(save_mat, tmp_path, name, dest):
     shape, stack, _ = NETS[name]
     path = save_mat({"layers": stack, "meta": {"inputSize": shape}})
-    assert zoo.convert(path, tmp_path / dest).difference < 1e-4
+    assert zoo.convert(path, tmp_path / dest, pixels="0..255").difference < 1e-4

@@ -38,7 +38,7 @@ def test_other_values_saved_by_matlab():
     assert read("stringarray") == {"teststringarray": ["one  ", "two  ", "three"]}
     assert read("structarr")["teststructarr"][1] == {"one": "number 1", "two": "number 2"}
     for name in ("func", "object", "sparsecomplex"):
-        assert read(name) == {f"test{name}": None}
+        assert read(name) == {f"test{name}": "@afunc" if name == "func" else None}
 
 
 @pytest.mark.parametrize("version", ["v6", "v7", "v7.3"])
