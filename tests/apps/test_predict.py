@@ -98,3 +98,13 @@ def test_the_cache_changes_only_the_speed(small_run, digits, monkeypatch, tmp_pa
         assert zoo.predict(small_run, "digits/0.png") == expected
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "other.keras" / "cannot be written"))
     assert zoo.predict(small_run, "digits/0.png") == expected
+
+
+@pytest.mark.parametrize("model", ["mnist_fast", "spdnet"])
+def test_a_row_of_digits_is_unsure_and_says_why(zoo_cli, digits, model):
+    row = Image.fromarray(255 - np.hstack(digits[:5, ..., 0])).resize((560, 112))
+    ImageOps.expand(row, 40, 255).save("row.png")
+    several, one = lines(zoo_cli("predict", model, "row.png", "digits/0.png", "--json"))
+    assert (several["unsure"], several["reason"]) == (True, "several digits")
+    assert (one["label"], one["unsure"], "reason" in one) == ("7", False, False)
+    assert zoo_cli("predict", model, "row.png").stdout.endswith(": several digits\n")

@@ -1,10 +1,12 @@
+import pickle
+
 import numpy as np
 import pytest
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageOps
 from scipy import ndimage
 
-from zoo.data.form import InputForm
-from zoo.data.images.digits import clean_digit
+from zoo.data.form import InputForm, doubt_of
+from zoo.data.images.digits import clean_digit, find_digit
 from zoo.data.methods import read_input
 
 FORM = InputForm("digit", (28, 28, 1))
@@ -119,3 +121,64 @@ def test_blank_paper_is_empty_and_no_picture_fails(shape):
         assert not clean_digit(Image.fromarray(np.full(shape, level, np.uint8))).any()
     noise = np.random.default_rng(0).uniform(0, 255, shape).astype(np.float32)
     assert clean_digit(Image.fromarray(noise)).shape == (28, 28)
+
+
+def scan(mnist, row, side=100):
+    return Image.fromarray(255 - mnist.train.x[row, ..., 0]).resize((side, side))
+
+
+@pytest.mark.parametrize("scene", ["shadow", "pencil", "marker", "table", "chalk"])
+def test_one_digit_is_not_doubted(scene):
+    assert [find_digit(photo(digit, scene))[1] for digit in range(10)] == [None] * 10
+
+
+@pytest.mark.parametrize(
+    "box",
+    [(-9, -9, 88, 200), (-9, 20, 87, 200), (2, 3, 200, 200), (1, 1, 88, 138), (5, 18, 84, 122)],
+    ids=["side", "corner at the side", "corner", "along the frame", "inside"],
+)
+def test_the_box_of_a_form_is_no_stroke(mnist, box):
+    for row in range(10):
+        form = Image.new("L", (90, 140), 255)
+        form.paste(scan(mnist, row, 76), (7, 32))
+        alone = clean_digit(form)
+        ImageDraw.Draw(form).rounded_rectangle(box, 5, outline=40, width=2)
+        boxed, doubt = find_digit(form)
+        assert doubt is None
+        assert np.corrcoef(boxed.ravel(), alone.ravel())[0, 1] > 0.7
+
+
+def test_the_hole_of_a_bold_zero_is_not_taken_for_the_ink(classify):
+    zero = Image.new("L", (150, 150), 255)
+    ImageDraw.Draw(zero).rounded_rectangle((36, 6, 114, 149), 40, fill=0)
+    ImageDraw.Draw(zero).rounded_rectangle((60, 18, 90, 138), 15, fill=255)
+    digit, doubt = find_digit(zero)
+    assert (classify(digit[None, ..., None]), doubt) == ([0], None)
+
+
+@pytest.mark.parametrize(("rows", "columns"), [(1, 2), (1, 5), (3, 1), (2, 2), (10, 10)])
+def test_a_number_or_a_page_is_several_digits(mnist, rows, columns):
+    page = Image.new("L", (100 * columns, 100 * rows))
+    for place in range(rows * columns):
+        page.paste(scan(mnist, place), (place % columns * 100, place // columns * 100))
+    assert find_digit(ImageOps.expand(page, 40, 255))[1] == "several digits"
+
+
+def test_things_are_no_digits(tmp_path):
+    rng = np.random.default_rng(0)
+    scenes = [
+        Image.fromarray(rng.integers(0, 256, (n, n), np.uint8)).resize((300, 200)) for n in (6, 20)
+    ]
+    ball = Image.new("L", (300, 200), 230)
+    ImageDraw.Draw(ball).circle((150, 100), 40, 60)
+    assert [find_digit(image)[1] for image in (*scenes, ball)] == ["no digit found"] * 3
+
+    ball.save(tmp_path / "ball.png")
+    from_another_process = pickle.loads(pickle.dumps(read_input(tmp_path / "ball.png", FORM)))
+    assert doubt_of(from_another_process) == "no digit found"
+
+
+def test_a_square_seven_is_no_box():
+    seven = Image.new("L", (200, 200), 255)
+    ImageDraw.Draw(seven).line((40, 30, 150, 30, 148, 175), 0, 3)
+    assert [np.ptp(indices) >= 14 for indices in clean_digit(seven).nonzero()] == [True, True]

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -23,6 +23,28 @@ class InputForm:
     shape: tuple[int, ...]
     sampling_rate: float | None = None
     channels: tuple[str, ...] = ()
+
+
+class Doubtful(np.ndarray):
+    """An input whose source was not what its method expects. `reason` says how, in a few words."""
+
+    reason: str | None = None
+
+    @classmethod
+    def of(cls, x: np.ndarray, reason: str | None) -> np.ndarray:
+        """`x` with the reason attached, or as it is if there is none."""
+        if not reason:
+            return x
+        doubtful = x.view(cls)
+        doubtful.reason = reason
+        return doubtful
+
+    def __reduce__(self) -> tuple[Any, ...]:  # Files may be read in other processes.
+        return Doubtful.of, (np.asarray(self), self.reason)
+
+
+def doubt_of(x: object) -> str | None:
+    return x.reason if isinstance(x, Doubtful) else None
 
 
 class Method(ABC):
@@ -48,6 +70,10 @@ class Method(ABC):
     @abstractmethod
     def is_stack(self, array: np.ndarray, form: InputForm) -> bool:
         """Whether the array's first axis counts samples."""
+
+    def doubts(self, classes: Sequence[str]) -> bool:
+        """Whether it gives `Doubtful` inputs that a model of these classes should be unsure of."""
+        return False
 
     def unpack(self, source: object, form: InputForm) -> np.ndarray | None:
         """The stack of samples in a file, or in another library's container, if it holds one."""

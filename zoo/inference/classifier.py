@@ -15,6 +15,7 @@ from zoo.calibration import tempered
 from zoo.cards import Card
 from zoo.console import track
 from zoo.data.dataset import Split, batch_slices
+from zoo.data.form import doubt_of
 from zoo.data.inputs import Input, list_inputs, read_inputs
 from zoo.data.methods import method_of
 from zoo.errors import UsageError, ZooError
@@ -70,17 +71,20 @@ class Classifier:
             raise UsageError(f"--mirrored is for image models, and {self.name} takes matrices.")
         inputs = list_inputs(given, form)
         reading = read_inputs(inputs, form)
+        heeds_doubts = method_of(form).doubts(self.card.classes)
         for rows in batch_slices(len(inputs), form.shape):
             batch = inputs[rows]
-            seen = [self._checked(x, mirrored) for x in islice(reading, len(batch))]
+            read = list(islice(reading, len(batch)))
+            seen = [self._checked(x, mirrored) for x in read]
             readable = [x for x in seen if not isinstance(x, ZooError)]
             verdicts = self.verdicts(method_of(form).stack(readable)) if readable else ()
             results = zip(*verdicts, strict=True)
-            for one, x in zip(batch, seen, strict=True):
+            for one, x, doubt in zip(batch, seen, map(doubt_of, read), strict=True):
                 if isinstance(x, ZooError):
                     yield Failure(one.name, str(x))
                 else:
-                    yield self.prediction(one, x, *next(results))
+                    probabilities, reason = next(results)
+                    yield self.prediction(one, x, probabilities, (heeds_doubts and doubt) or reason)
 
     def prediction(
         self, given: Input, seen: np.ndarray, probabilities: np.ndarray, reason: str | None
@@ -184,7 +188,7 @@ class Classifier:
         if isinstance(x, ZooError):
             return x
         try:
-            return self.check((x[:, ::-1] if mirrored else x)[None])[0]
+            return self.check(np.asarray(x[:, ::-1] if mirrored else x)[None])[0]
         except ZooError as error:
             return error
 

@@ -1,12 +1,13 @@
 """Pictures as the inputs of a model, for training, evaluation and prediction alike."""
 
 from abc import abstractmethod
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
-from zoo.data.form import InputForm, Method
+from zoo.data.form import Doubtful, InputForm, Method
 from zoo.data.images.decode import IMAGE_SUFFIXES, as_displayed, decode
 from zoo.data.images.depth import in_byte_range
 from zoo.data.images.resize import padded, squeezed
@@ -79,9 +80,14 @@ class Digit(PictureMethod):
         return 360  # A fine pen's strokes must survive until the paper has been removed.
 
     def resize(self, image: Image.Image, width: int, height: int) -> np.ndarray:
-        from zoo.data.images.digits import clean_digit  # Other pictures do not wait for SciPy.
+        from zoo.data.images.digits import find_digit  # Other pictures do not wait for SciPy.
 
-        return squeezed(Image.fromarray(clean_digit(image)), width, height)
+        digit, doubt = find_digit(image)
+        return Doubtful.of(squeezed(Image.fromarray(digit), width, height), doubt)
+
+    def doubts(self, classes: Sequence[str]) -> bool:
+        """A model that went on to learn other signs may well have some that come in two parts."""
+        return len(classes) <= 10 and all(name.isdigit() for name in classes)
 
 
 def from_array(pixels: np.ndarray, name: str) -> Image.Image:

@@ -28,6 +28,14 @@ def padded(image: Image.Image, width: int, height: int) -> np.ndarray:
     return pixels
 
 
+def with_longer_side(
+    image: Image.Image, side: int, how: Image.Resampling = Image.Resampling.HAMMING
+) -> Image.Image:
+    """The picture in its own proportions, enlarged or reduced."""
+    width, height = (max(1, round(own * side / max(image.size))) for own in image.size)
+    return image.resize((width, height), how, reducing_gap=1.5)
+
+
 def border_pixels(pixels: np.ndarray) -> np.ndarray:
     """(H, W, ...) -> (2H + 2W, ...). Their median is the colour of the backdrop."""
     return np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]])

@@ -6,7 +6,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from zoo.data.form import InputForm, Method
+from zoo.data.form import Doubtful, InputForm, Method, doubt_of
 from zoo.data.images.methods import DIGIT, Digit
 from zoo.data.spd.descriptors import describe
 from zoo.data.spd.epochs import is_epochs, is_fif, read_epochs, trials_for
@@ -121,15 +121,22 @@ class Descriptor(Matrix):
     def read(self, path: Path, form: InputForm) -> np.ndarray:
         if path.suffix.lower() in SUFFIXES:
             return super().read(path, form)
-        return describe(Digit().read(path, DIGIT)[None])[0]
+        return _described(Digit().read(path, DIGIT))
 
     def convert(self, value: object, name: str, form: InputForm) -> np.ndarray:
         if isinstance(value, np.ndarray) and value.shape == form.shape and is_symmetric(value):
             return super().convert(value, name, form)
-        return describe(Digit().convert(value, name, DIGIT)[None])[0]
+        return _described(Digit().convert(value, name, DIGIT))
 
     def is_stack(self, array: np.ndarray, form: InputForm) -> bool:
         return Digit().is_stack(array, DIGIT)
+
+    def doubts(self, classes: Sequence[str]) -> bool:
+        return Digit().doubts(classes)
+
+
+def _described(digit: np.ndarray) -> np.ndarray:
+    return Doubtful.of(describe(np.asarray(digit)[None])[0], doubt_of(digit))
 
 
 def _by(shape: Sequence[int]) -> str:
