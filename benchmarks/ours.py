@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 import zoo
-from zoo.data.readers.folders import read_folder
+from zoo.data.sources import load_dataset
 from zoo.recipes import RECIPES
 
 
@@ -39,7 +39,7 @@ def spd_step(name: str, sizes: str) -> float:
 
 def load(folder: str) -> float:
     began = time.perf_counter()
-    read_folder(Path(folder), RECIPES["mnist_lenet"].form)
+    load_dataset(Path(folder), RECIPES["mnist_lenet"].form)
     return time.perf_counter() - began
 
 

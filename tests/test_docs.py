@@ -8,7 +8,8 @@ import pytest
 from PIL import Image
 
 import zoo
-from zoo.data.readers.arrays import read_npz
+from zoo.data.images.methods import DIGIT
+from zoo.data.sources import load_dataset
 
 ROOT = Path(__file__).parents[1]
 
@@ -41,7 +42,7 @@ def test_spd_page(run_page):
 def test_data_page(run_page, mnist):
     x, y = mnist.train.x, mnist.train.y
     run_page("data.md", np=np, x_train=x[:30], y_train=y[:30], x_test=x[30:40], y_test=y[30:40])
-    assert np.array_equal(read_npz(Path("letters.npz")).train.x, x[:30])
+    assert np.array_equal(load_dataset("letters.npz", DIGIT).train.x, x[:30])
 
 
 def test_export_page(run_page, mnist):

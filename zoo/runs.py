@@ -21,6 +21,9 @@ CURVES = "curves.png"
 SPLIT = "split.csv"
 START = "start.keras"
 OUT_OF_FOLD = "out_of_fold.csv"
+TRAINED_ON = "trained_on.npz"
+START_TRAINED_ON = "start_trained_on.npz"
+DECODED = RUNS / "decoded-pictures"
 _LOCK = ".lock"
 
 
@@ -63,6 +66,12 @@ def read_job(folder: Path) -> Job | None:
 def job_of(model: Path | None) -> Job | None:
     """The job of the run that made a `.keras` file, if the file is still in its folder."""
     return read_job(model.parent) if model and model.name == MODEL else None
+
+
+def record_of(model: Path | None) -> Path | None:
+    """Where a run keeps the record of the samples that its model, or its starting model, saw."""
+    name = model and {MODEL: TRAINED_ON, START: START_TRAINED_ON}.get(model.name)
+    return model.with_name(name) if model and name else None
 
 
 def write_job(folder: Path, job: Job) -> None:

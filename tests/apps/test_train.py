@@ -18,7 +18,7 @@ AWKWARD = ["=1+1", "[red]x", "$a_$", "左手"]
 def awkward_folder(mnist, tmp_path):
     for digit, name in enumerate(AWKWARD):
         (tmp_path / "photos" / name).mkdir(parents=True)
-        for number, x in enumerate(mnist.train.x[mnist.train.y == digit][:10]):
+        for number, x in enumerate(mnist.train.x[2000:][mnist.train.y[2000:] == digit][:10]):
             Image.fromarray(x[..., 0]).save(tmp_path / "photos" / name / f"{number}.png")
     return tmp_path / "photos"
 
@@ -67,7 +67,7 @@ def test_names_stay_text_from_training_to_plots(zoo_cli, awkward_folder):
     assert zoo.evaluate("run", data="moved").samples == 8
     Path("moved").rename(awkward_folder)
     (awkward_folder / "=1+1" / "0.png").unlink()
-    assert "has changed since training" in zoo_cli("eval", "run").stderr
+    assert "Left 32 of 39 out of the score" in zoo_cli("eval", "run").stderr
     assert zoo.evaluate("run", split="all").samples == 39
 
 

@@ -1,12 +1,18 @@
+import matio
 import numpy as np
 import pytest
 
-from zoo.data.readers.imdb import read_imdb
+from zoo.data.images.methods import DIGIT
+from zoo.data.sources import load_dataset
 from zoo.errors import ZooError
 
 PIXELS = np.random.default_rng(0).integers(0, 256, (6, 5, 7, 1), np.uint8)
 DATA = PIXELS.transpose(1, 2, 3, 0).astype(np.float32)
 MEAN = DATA[..., :4].mean(axis=3)
+
+
+def read_imdb(path):
+    return load_dataset(path, DIGIT)
 
 
 def imdb(classes=("left", "right"), **changes):
@@ -53,7 +59,7 @@ def test_label_zero_is_skipped_and_classes_default_to_indices(save_mat, capsys):
     data = read_imdb(save_mat(imdb(classes=(), labels=(1, 0, 3, 1, 2, 1), set=None)))
     assert data.classes == ("0", "1", "2")
     assert data.split("all").y.tolist() == [0, 2, 0, 1, 0]
-    assert "left out 1 " in capsys.readouterr().err
+    assert "Left out 1 " in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(
@@ -81,12 +87,32 @@ def test_class_names_in_other_forms(save_mat, version, stored, names):
         (imdb(labels=np.eye(6)), "several labels"),
         (imdb(set=(0,) * 6), "no image"),
         (imdb(classes=("a", "a")), "two classes named 'a'"),
-        ({"x": DATA}, "not an imdb"),
+        ({"images": {"data": DATA}}, "not an imdb"),
+        (imdb(data=np.concatenate([DATA[..., :1], DATA], axis=3)), "either the first or the last"),
     ],
 )
 def test_refusals(save_mat, variables, message):
     with pytest.raises(ZooError, match=rf"saved\.mat .*{message}"):
         read_imdb(save_mat(variables))
+
+
+@pytest.mark.parametrize("mean", [0 * MEAN, MEAN])
+def test_the_blank_first_image_that_appending_leaves_is_dropped(save_mat, mean):
+    appended = np.concatenate([0 * DATA[..., :1], DATA], axis=3) - mean[..., None]
+    data = read_imdb(save_mat(imdb(data=appended, data_mean=mean)))
+    np.testing.assert_array_equal(data.train.x, PIXELS[:4])
+
+
+def test_a_row_of_letters_is_a_class_for_each(save_mat, version):
+    assert read_imdb(save_mat(imdb() | {"meta": {"classes": "ab"}}, version)).classes == ("a", "b")
+
+
+@pytest.mark.parametrize("version", ["v7", "v7.3"])
+def test_class_names_of_matlabs_string_class(tmp_path, version):
+    names = np.array([["ox", "左"]], np.dtypes.StringDType())
+    images = {"data": DATA, "labels": np.array([[1.0, 2, 2, 1, 2, 1]])}
+    matio.save_to_mat(tmp_path / "a.mat", {"images": images, "meta": {"classes": names}}, version)
+    assert read_imdb(tmp_path / "a.mat").classes == ("ox", "左")
 
 
 def test_damaged_structs_are_refused_or_give_pixels(save_mat, damaged):

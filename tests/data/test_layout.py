@@ -1,14 +1,11 @@
+import itertools
 import os
 
 import pytest
 
-from zoo.data.readers.layout import (
-    EXPECTED_LAYOUT,
-    IMAGE_SUFFIXES,
-    class_names,
-    find_samples,
-    image_files,
-)
+from zoo.data.images.kind import Pictures
+from zoo.data.readers.layout import EXPECTED_LAYOUT, MAX_DEPTH, image_files
+from zoo.data.sources import read_samples
 from zoo.errors import ZooError
 
 
@@ -23,9 +20,16 @@ def folder(tmp_path):
     return with_files
 
 
-def labels(root):
-    splits = find_samples(root, IMAGE_SUFFIXES)
-    return {name: [sample.label for sample in samples] for name, samples in splits.items()}
+def read(root, label=None, group=None):
+    return read_samples(root, Pictures(), label, group)
+
+
+def labels(root, label=None):
+    samples, found = read(root, label), {}
+    for split, name in zip(samples.splits.tolist(), samples.labels.tolist(), strict=True):
+        if split and name:
+            found.setdefault(split, []).append(name)
+    return found
 
 
 @pytest.mark.parametrize(
@@ -49,10 +53,10 @@ def test_junk_is_neither_a_sample_nor_a_class(folder, capsys):
     assert capsys.readouterr().err == ""
 
 
-def test_pictures_without_a_class_are_reported(folder, capsys):
-    root = folder("train/a/1.jpg", "test/1.jpg", "cover.png", "extra/a/1.jpg")
+def test_pictures_without_a_class_have_no_label(folder):
+    root = folder("train/a/1.jpg", "test/1.jpg", "cover.png", "to_predict/1.jpg")
     assert labels(root) == {"train": ["a"]}
-    assert "3 files" in (note := capsys.readouterr().err) and "test/1.jpg" in note
+    assert len(read(root)) == 4
 
 
 def test_a_picture_with_an_unknown_extension_is_found(folder):
@@ -66,7 +70,7 @@ def test_a_picture_with_an_unknown_extension_is_found(folder):
 def test_natural_order_and_intact_names(folder):
     names = ("1", "2", "10", "=1+1", "[red]x", "a b", "B", "été", "左手")
     root = folder(*(f"{name}/{shot}.jpg" for name in names for shot in (10, 9)))
-    assert class_names(find_samples(root, IMAGE_SUFFIXES)) == names
+    assert tuple(labels(root)["all"][::2]) == names
     assert image_files(root)[:3] == [root / "1/9.jpg", root / "1/10.jpg", root / "2/9.jpg"]
 
 
@@ -88,22 +92,122 @@ def test_links_are_followed_but_not_in_circles(folder):
 def test_casia_names_give_hand_and_person(folder, place, name):
     shots = [(person, hand) for person in ("001", "002") for hand in "lr"]
     root = folder(*((place + name).format(person=p, hand=h) for p, h in shots))
-    (samples,) = find_samples(root, IMAGE_SUFFIXES).values()
+    samples = read(root)
     hands = {"l": "left_hand", "r": "right_hand"}
-    assert [(s.person, s.label) for s in samples] == [(p, hands[h]) for p, h in shots]
+    assert list(zip(samples.groups, samples.labels, strict=True)) == [
+        (p, hands[h]) for p, h in shots
+    ]
 
 
-def test_a_folder_that_names_a_side_outranks_the_file_name(folder):
-    root = folder("left/001_r_460_01.jpg", "right/001_r_460_01.jpg")
-    assert labels(root) == {"all": ["left", "right"]}
+@pytest.mark.parametrize("names", [["left", "right"], ["L", "R"], ["cats", "dogs"]])
+def test_a_class_folder_outranks_the_file_name_which_still_gives_the_person(folder, names):
+    samples = read(folder(*(f"{name}/00{n}_r_460_01.jpg" for name in names for n in (1, 2))))
+    assert samples.labels.tolist() == [names[0]] * 2 + [names[1]] * 2
+    assert samples.groups.tolist() == ["001", "002"] * 2
 
 
-def test_labels_from_names_serve_files_outside_class_folders(folder):
-    samples = find_samples(folder("x_3.npy", "a/x_4.npy"), {".npy"}, lambda stem: stem[-1])["all"]
-    assert [sample.label for sample in samples] == ["a", "3"]
+def test_wright_is_not_a_side(folder):
+    root = folder("Smith/001_l_460_01.jpg", "Wright/002_l_460_01.jpg", "Wright/002_r_460_01.jpg")
+    assert labels(root) == {"all": ["left_hand", "left_hand", "right_hand"]}
+
+
+def test_one_hand_with_a_folder_for_each_person_is_one_class(folder):
+    samples = read(folder("right/ann/1.jpg", "right/bob/1.jpg"))
+    assert (samples.labels.tolist(), samples.groups.tolist()) == (["right"] * 2, ["ann", "bob"])
 
 
 @pytest.mark.parametrize("names", [[], ["a/notes.txt"], ["1.jpg"], ["train/1.jpg", "val/1.jpg"]])
 def test_a_folder_without_classes_shows_the_expected_layout(folder, names):
     with pytest.raises(ZooError, match=EXPECTED_LAYOUT):
         labels(folder(*names))
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        "{training}_set/{}",
+        "seg_{train}/seg_{train}/{}",
+        "Pets/{train}/{}",
+        "{}/{train}",
+        "Pets/{}/{train}",
+        "archive/Pets 2020/{Training} Data/{}",
+        "{train}/images/{}",
+        "{train}2017/{}",
+    ],
+)
+def test_the_users_own_split_is_found(folder, layout):
+    spellings = [("train", "training", "Training"), ("test", "test", "Testing")]
+    places = [
+        layout.format(name, **dict(zip(spellings[0], words, strict=True)))
+        for words in spellings
+        for name in ("cats", "dogs")
+    ]
+    root = folder(*(f"{place}/1.jpg" for place in places))
+    assert labels(root) == {"train": ["cats", "dogs"], "test": ["cats", "dogs"]}
+    assert read(root).groups is None
+
+
+@pytest.mark.parametrize("names", [["bullet_train", "test_tube"], ["invalid", "valid"]])
+def test_classes_may_sound_like_splits(folder, names):
+    assert labels(folder(*(f"{name}/1.jpg" for name in names))) == {"all": names}
+
+
+@pytest.mark.parametrize(
+    ("places", "cause", "label", "classes"),
+    [
+        ("bus car train/steam train/diesel", "could be a class", "folder", "bus car train"),
+        ("s1/a s1/b s2/a s2/b", "could be the people", "subfolder", "a b"),
+        ("A/train/x A/test/x B/train/x B/test/x", "splits in each of A, B", "folder", "A B"),
+    ],
+)
+def test_two_readings_are_refused_until_the_label_decides(folder, places, cause, label, classes):
+    root = folder(*(f"{place}/1.jpg" for place in places.split()))
+    with pytest.raises(ZooError, match=f"{cause}.*--label {label}"):
+        read(root)
+    assert sorted(set(read(root, label).labels)) == classes.split()
+
+
+def test_a_split_of_another_name_is_not_dropped(folder):
+    with pytest.raises(ZooError, match="classes in holdout too"):
+        read(folder("train/a/1.jpg", "val/a/1.jpg", "holdout/a/1.jpg"))
+
+
+@pytest.mark.parametrize("place", ["", "train/", "Pets/"])
+def test_a_class_of_another_kind_of_file_is_not_dropped(folder, place):
+    names = ["cats/1.jpg", "dogs/1.jpg", "birds/1.dcm", "birds/2.dcm"]
+    with pytest.raises(ZooError, match=r"birds .* 2 \.dcm files"):
+        read(folder(*(place + name for name in names)))
+
+
+def test_file_names_give_the_classes_when_asked(folder):
+    root = folder(*(f"{name}.{shot}.jpg" for name in ("cat", "sea_lion") for shot in (1, 2)))
+    with pytest.raises(ZooError, match="--label name"):
+        read(root)
+    assert labels(root, "name") == {"all": ["cat", "cat", "sea_lion", "sea_lion"]}
+
+
+@pytest.mark.parametrize(
+    "name", ["{}/person{}/{}.jpg", "{}/img/person{}/{}.jpg", "{}/person{}_{}.jpg"]
+)
+def test_people_are_groups_unless_that_is_turned_off(folder, name):
+    root = folder(*(name.format(c, p, n) for c in "ab" for p in (1, 2) for n in (1, 2)))
+    assert read(root).groups.tolist() == ["person1", "person1", "person2", "person2"] * 2
+    assert read(root, group="none").groups is None
+
+
+def test_runs_are_never_samples(folder):
+    root = folder("a/1.jpg", "b/1.jpg", "runs/x/1/curves.png", "runs/decoded-pictures/1.pixels")
+    (root / "runs/x/1/settings.json").write_text('{"data_fingerprint": ""}')
+    assert labels(root) == {"all": ["a", "b"]}
+
+
+def test_endless_nesting_is_refused_at_a_stated_depth(folder):
+    with pytest.raises(ZooError, match=f"more than {MAX_DEPTH} deep"):
+        read(folder("a/" * (MAX_DEPTH + 1) + "1.jpg"))
+
+
+def test_classes_that_link_to_each_other_give_each_file_once(folder):
+    root = folder(*(f"{name}/1.jpg" for name in "abcdefghijkl"))
+    for name, other in itertools.permutations("abcdefghijkl", 2):
+        (root / name / other).symlink_to(root / other)
+    assert labels(root) == {"all": list("abcdefghijkl")}

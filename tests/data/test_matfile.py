@@ -1,3 +1,7 @@
+import struct
+import subprocess
+import sys
+import zlib
 from pathlib import Path
 
 import h5py
@@ -76,3 +80,20 @@ def test_decompression_stops_at_the_limit(save_mat, monkeypatch):
 def test_a_missing_file_is_named(tmp_path):
     with pytest.raises(ZooError, match=r"gone\.mat cannot be opened"):
         read_mat(tmp_path / "gone.mat")
+
+
+def test_a_zlib_stream_without_its_end_mark_is_read_as_scipy_reads_it(save_mat):
+    path = save_mat({"a": FILTERS}, "v6")
+    content, packer = path.read_bytes(), zlib.compressobj()
+    stream = packer.compress(content[128:]) + packer.flush(zlib.Z_SYNC_FLUSH)
+    path.write_bytes(content[:128] + struct.pack("<II", 15, len(stream)) + stream)
+    np.testing.assert_array_equal(read_mat(path)["a"], scipy.io.loadmat(path)["a"])
+
+
+def test_the_options_of_pandas_stay_as_they_were(save_mat):
+    code = (
+        "import sys, pathlib, pandas as pd; from zoo.matfile.reader import read_mat;"
+        "pd.options.future.infer_string = False; read_mat(pathlib.Path(sys.argv[1]));"
+        "sys.exit(pd.options.future.infer_string or 'matio' not in sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", code, save_mat({"a": 1.0}, "v7.3")], check=True)

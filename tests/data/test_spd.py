@@ -10,14 +10,19 @@ from PIL import Image
 
 from zoo.data.form import InputForm
 from zoo.data.methods import read_input
+from zoo.data.rules import hold_out
+from zoo.data.sources import load_dataset
 from zoo.data.spd.descriptors import DESCRIPTOR, describe
-from zoo.data.spd.reader import read_spd
 from zoo.errors import ZooError
 
 SIGNALS = np.random.default_rng(0).standard_normal((6, 4, 9))
 X = np.array([np.cov(signal) for signal in SIGNALS])
 Y = np.array([1, 2, 10, 1, 2, 10])
 FORM = InputForm("matrix", (4, 4))
+
+
+def read_spd(source, **options):
+    return load_dataset(source, FORM, **options)
 
 
 def save(path, content):
@@ -82,6 +87,10 @@ LAST = X.transpose(1, 2, 0)
             {"all": slice(4)},
         ),
         ("a.npz", {"c": X[:4], "labels": Y[:4]}, {"all": slice(4)}),
+        ("a.npz", {"x": X, "y": Y, "valid_trials": np.arange(6) > 0}, {"all": slice(6)}),
+        ("a.npz", {"x": X, "y": Y, "split": np.repeat(["Train", "test"], 3)}, HALVES),
+        ("a.npz", {"x": X, "events": np.c_[np.arange(6) * 99, 0 * Y, Y]}, {"all": slice(6)}),
+        ("a.npz", {"x": X, "y": np.c_[np.arange(6) * 99, 0 * Y, Y]}, {"all": slice(6)}),
     ],
 )
 def test_one_file_with_all_samples(name, content, rows, tmp_path):
@@ -123,7 +132,7 @@ def test_zero_singular_tiny_and_integer_matrices_are_read_as_they_are(x, tmp_pat
 @pytest.mark.parametrize(
     ("x", "cause"),
     [
-        (X[0, :, :3], "not square"),
+        (X[0, :, :3], "square"),
         (1e-26 * np.triu(X[0]), "not symmetric"),
         (1e-26 * np.diag([-1e-4, 1, 1, 1]), "indefinite"),
         (-X[0], "indefinite"),
@@ -150,14 +159,17 @@ def test_a_bad_matrix_is_refused_by_name(x, cause, tmp_path):
     [
         ({"x": X * np.array([1, 1, -1, 1, 1, 1])[:, None, None], "y": Y}, "Sample 3 of 6 in x"),
         ({"x": X, "y": Y[:5]}, "one label for each"),
-        ({"x": X, "a": Y, "b": Y}, "one label for each"),
+        ({"x": X, "a": Y, "b": Y % 2}, "any of a, b. Name the variable with --label"),
         ({"x": X, "y": Y + 0.5}, "labels that are not"),
         ({"y": Y}, "holds nothing"),
-        ({"x": X, "z": X, "y": Y}, "holds x, z"),
+        ({"a": X, "z": X, "y": Y}, "holds a, z"),
         ({"x_train": X, "y_train": Y, "y_test": Y}, "y_test"),
         ({"x": X, "y": Y, "train": [0, 1, 2], "test": [2, 3]}, "overlap"),
         ({"x": X, "y": Y, "train": [0, 1, 9]}, "not among"),
-        ({"x": np.zeros((6, 3000, 2), np.uint8), "y": Y}, "limit"),
+        ({"x": np.zeros((6, 2100, 1100), np.uint8), "y": Y}, "limit"),
+        ({"x": SIGNALS.mT, "y": Y}, "If there are 4 channels, swap"),
+        ({"x": X, "subject": Y}, "only subject"),
+        ({"x": X, "y": Y, "set": [0, 0, 1, 1, 2, 2]}, "0 is not a split"),
     ],
 )
 def test_a_file_that_could_be_misread_is_refused(content, cause, tmp_path):
@@ -197,3 +209,47 @@ def test_a_picture_of_a_digit_gets_the_descriptor_that_training_saw(mnist, tmp_p
     np.testing.assert_allclose(read_input(tmp_path / "digit.png", DESCRIPTOR), expected, atol=1e-5)
     assert np.linalg.eigvalsh(expected)[0] > 0
     assert not describe(0 * digits).any()
+
+
+@pytest.mark.parametrize("name", ["subject", "person", "group", "session", "run", "SubjectID"])
+def test_a_variable_of_people_is_the_group(name, tmp_path):
+    path = save(tmp_path / "a.npz", {"X": X, "y": Y, name: [4, 4, 4, 7, 7, 7]})
+    data = hold_out(read_spd(path))
+    assert {tuple(split.groups) for split in data.splits.values()} == {("4",) * 3, ("7",) * 3}
+    assert read_spd(path, group="none").split("all").groups is None
+
+
+def test_label_and_group_name_any_variable(tmp_path):
+    path = save(tmp_path / "a.npz", {"X": X, "y": Y, "subject": Y % 2, "site": list("aaabbb")})
+    data = read_spd(path, label="subject", group="site")
+    assert (data.classes, data.split("all").groups.tolist()) == (("0", "1"), list("aaabbb"))
+    with pytest.raises(ZooError, match="Did you mean subject"):
+        read_spd(path, group="subjct")
+
+
+@pytest.mark.parametrize("name", ["s{row:03}_{side}_hand.npy", "{side}_{row:02}.npy"])
+def test_the_label_may_be_any_word_of_the_name(name, tmp_path):
+    for row in range(6):
+        save(tmp_path / name.format(row=row, side=["left", "right"][row % 2]), X[row])
+    data = read_spd(tmp_path)
+    assert data.classes == ("left", "right")
+    np.testing.assert_allclose(data.split("all").x[data.split("all").y == 1], X[1::2])
+
+
+def test_names_that_could_hold_the_label_in_two_places_are_refused(tmp_path):
+    for row in range(6):
+        save(tmp_path / f"{['left', 'right'][row % 2]}_{row // 2}.npy", X[row])
+    with pytest.raises(ZooError, match="--label name, or --label ending"):
+        read_spd(tmp_path)
+    assert read_spd(tmp_path, label="name").classes == ("left", "right")
+
+
+@pytest.mark.parametrize("x", [X, list(X), SIGNALS, list(SIGNALS)])
+def test_matrices_and_recordings_in_memory(x):
+    assert_holds(read_spd((x, Y)), all=slice(6))
+
+
+def test_a_recording_is_recognised_however_long_the_others_are():
+    short, long = ([SIGNALS[0, :, :5], SIGNALS[1, :, :end]] for end in (6, 9))
+    first, second = (load_dataset((x, [0, 1]), DESCRIPTOR).split("all") for x in (short, long))
+    assert (first.identities["digest"] == second.identities["digest"]).tolist() == [True, False]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -12,11 +11,14 @@ import numpy as np
 from zoo.data.form import InputForm
 from zoo.errors import ZooError, unknown
 
+MAX_CLASSES = 100_000
 NO_CLASS = -1
 """The label of a training sample that shows none of the classes. Error rates leave it out."""
 
 Rows = np.ndarray | slice | np.integer
 """A choice of samples: indices, a mask or a slice; or one index."""
+
+_COLUMNS = ("y", "names", "groups", "paths", "identities")
 
 
 def batch_slices(count: int, shape: Sequence[int], values: int = 2**18) -> Iterator[slice]:
@@ -36,6 +38,8 @@ class Split:
     groups:  (N,) the person or session of each sample, or "" where that is not known.
     rows:    (N,) the samples' places in `store`. None means all of it, in order.
     targets: further things to learn, by name. Each is an (M, ...) array beside `store`.
+    paths:   (N,) absolute paths, if the samples were files.
+    identities: (N,) what recognises each sample as it was read, and its copies: see `identity.py`.
     """
 
     store: np.ndarray
@@ -44,6 +48,8 @@ class Split:
     groups: np.ndarray | None = None
     rows: np.ndarray | None = None
     targets: Mapping[str, np.ndarray] = field(default_factory=dict)
+    paths: np.ndarray | None = None
+    identities: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.y)
@@ -73,8 +79,9 @@ class Split:
     def take(self, rows: Rows) -> Split:
         """Some of the samples. No input is copied."""
         places = np.arange(len(self)) if self.rows is None else self.rows
-        names, groups = (None if part is None else part[rows] for part in (self.names, self.groups))
-        return replace(self, y=self.y[rows], names=names, groups=groups, rows=places[rows])
+        columns = {name: getattr(self, name) for name in _COLUMNS}
+        taken = {name: column[rows] for name, column in columns.items() if column is not None}
+        return replace(self, rows=places[rows], **taken)
 
     def balanced(self) -> Split:
         """These samples, with those of a rare class repeated to half the mean class's count."""
@@ -101,18 +108,17 @@ class Split:
 def joined(splits: Sequence[Split]) -> Split:
     """Several splits as one. The inputs are copied only if they are not views of one array."""
     first = splits[0]
-
-    def column(name: str) -> np.ndarray | None:
-        parts = [getattr(split, name) for split in splits]
-        return None if any(part is None for part in parts) else np.concatenate(parts)
-
-    y, names, groups = np.concatenate([s.y for s in splits]), column("names"), column("groups")
+    parts = {name: [getattr(split, name) for split in splits] for name in _COLUMNS}
+    columns = {
+        name: None if any(part is None for part in column) else np.concatenate(column)
+        for name, column in parts.items()
+    }
     if all(split.store is first.store for split in splits):
         rows = np.concatenate([split.take(slice(None)).rows for split in splits])
-        return Split(first.store, y, names, groups, rows, first.targets)
+        return replace(first, rows=rows, **columns)  # type: ignore[arg-type]
     batches = [split.batch(slice(None)) for split in splits]
     whole = {key: np.concatenate([b[key] for b in batches]) for key in ("inputs", *first.targets)}
-    return Split(whole.pop("inputs"), y, names, groups, targets=whole)
+    return replace(first, store=whole.pop("inputs"), rows=None, targets=whole, **columns)  # type: ignore[arg-type]
 
 
 @dataclass(frozen=True)
@@ -145,25 +151,18 @@ class Dataset:
         return self.splits[name]
 
     def relabelled(self, classes: Sequence[str]) -> Dataset:
-        """The same samples with labels that index `classes`, matched by name."""
-        index = {name: position for position, name in enumerate(classes)}
+        """The same samples with labels that index `classes`, matched by name in any case."""
+        exact = {name: position for position, name in enumerate(classes)}
+        folded = {name.casefold(): position for name, position in exact.items()}
+        index = {name: exact.get(name, folded.get(name.casefold())) for name in self.classes}
         present = {label for split in self.splits.values() for label in np.unique(split.y).tolist()}
         for label in sorted(present - {NO_CLASS}):
-            if self.classes[label] not in index:
+            if index[self.classes[label]] is None:
                 raise ZooError(
                     f"{self.source} has the class '{self.classes[label]}', which the model lacks. "
                     f"Its classes are {', '.join(classes)}."
                 )
         # NO_CLASS is -1, so it indexes the extra entry at the end, and stays as it is.
-        new = np.array([*(index.get(name, NO_CLASS) for name in self.classes), NO_CLASS], np.int32)
+        new = np.array([*(index[name] or 0 for name in self.classes), NO_CLASS], np.int32)
         splits = {name: replace(split, y=new[split.y]) for name, split in self.splits.items()}
         return replace(self, splits=splits, classes=tuple(classes))
-
-    def fingerprint(self) -> str:
-        """A hash of the samples, labels and classes, the same wherever they are stored."""
-        digest = hashlib.sha256(ascii(self.classes).encode())
-        for _, split in sorted(self.splits.items()):
-            for batch in split.batches():
-                digest.update(np.ascontiguousarray(batch).data)
-            digest.update(np.ascontiguousarray(split.y).data)
-        return digest.hexdigest()

@@ -7,7 +7,7 @@ import numpy as np
 
 from zoo.console import note
 from zoo.data.dataset import Dataset, Split, joined
-from zoo.data.splits import linked_samples
+from zoo.data.identity import linked_samples
 from zoo.errors import ZooError
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from zoo.data.form import InputForm, Method
 from zoo.data.hands.methods import Subject
 from zoo.data.images.methods import Digit, Pad, Squeeze
+from zoo.data.samples import Kind
 from zoo.data.spd.methods import Array, Descriptor, Matrix, Recording, Signal
 
 METHODS: dict[str, Method] = {
@@ -24,6 +25,15 @@ METHODS: dict[str, Method] = {
 
 def method_of(form: InputForm) -> Method:
     return METHODS[form.method]
+
+
+def kind_of(form: InputForm) -> Kind:
+    """What reads a whole data set for a model of this form."""
+    # Imported here, as reading pictures goes through the table above.
+    from zoo.data.images.kind import Pictures
+    from zoo.data.spd.reader import Matrices
+
+    return Pictures() if method_of(form).gives_pixels else Matrices()
 
 
 def read_input(path: Path | str, form: InputForm) -> np.ndarray:

@@ -4,9 +4,9 @@ import os
 import signal
 import threading
 import time
+from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import BrokenExecutor, Executor, ThreadPoolExecutor
-from functools import partial
+from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -30,10 +30,17 @@ def read_files(paths: list[str], form: InputForm) -> Iterator[np.ndarray | ZooEr
         import loky
 
         pool = loky.ProcessPoolExecutor(workers, initializer=_follow, initargs=(os.getpid(),))
-    read = partial(_input_or_error, form=form)
     try:
         with pool:
-            yield from pool.map(read, paths, chunksize=32)
+            # Only a few chunks are ahead at a time, so results never pile up in memory.
+            ahead: deque[Future[list[np.ndarray | ZooError]]] = deque()
+            size = min(len(paths) // (4 * workers) + 1, 64)
+            for start in range(0, len(paths), size):
+                ahead.append(pool.submit(_read_chunk, paths[start : start + size], form))
+                if len(ahead) > 2 * workers:
+                    yield from ahead.popleft().result()
+            while ahead:
+                yield from ahead.popleft().result()
     except BrokenExecutor as error:
         raise ZooError(
             "A process that was reading files died, most likely for lack of memory. "
@@ -51,6 +58,10 @@ def _follow(parent: int) -> None:
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()
+
+
+def _read_chunk(paths: list[str], form: InputForm) -> list[np.ndarray | ZooError]:
+    return [_input_or_error(path, form) for path in paths]
 
 
 def _input_or_error(path: str, form: InputForm) -> np.ndarray | ZooError:

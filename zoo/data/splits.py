@@ -1,130 +1,66 @@
-"""Holding out a part of the data, so that errors are measured on samples never trained on."""
+"""Choosing the fifth of the data that is held out, so that it stays the same as the data grows."""
 
-import hashlib
 from collections import Counter, defaultdict
-from collections.abc import Iterable
-from dataclasses import replace
 
 import numpy as np
 
-from zoo.data.dataset import NO_CLASS, Dataset, Split
-from zoo.errors import ZooError
+from zoo.data.dataset import Split
+from zoo.data.identity import digest, identities_of, linked_samples
 
 HELD_OUT_SHARE = 0.2
 
-Links = list[tuple[int, int]]
+Counts = Counter[int]
+"""How many samples of each class."""
 
 
-def hold_out(dataset: Dataset, seed: int) -> Dataset:
-    """`dataset` with "train" and a held-out split: its own, or else a fifth of each class as "val".
+def held_out_rows(samples: Split) -> np.ndarray:
+    """A mask of about a fifth of each class, and never all of one. Groups and copies stay whole.
 
-    All samples of one person, and all copies of one picture, go to the same side.
+    The groups of a class stand in the order of their hashes, and the first ones are held out. So
+    a new file moves the boundary by one place at most, and no seed plays a part: runs can be
+    compared, or joined in an ensemble.
     """
-    if not {"train", "all"} & dataset.splits.keys():
-        raise ZooError(
-            f"{dataset.source} has no training samples, only {' and '.join(dataset.splits)}. "
-            "Add a train split."
-        )
-    if len(dataset.splits) > 1:
-        _require_trained_classes(dataset)
-        return dataset
-    (samples,) = dataset.splits.values()
-    groups = linked_samples(samples)
-    held = np.isin(groups, _choose(groups, samples.y, np.random.default_rng(seed)))
-    if not held.any():
-        kind = "different samples" if samples.groups is None else "people"
-        raise ZooError(
-            f"{dataset.source} is too small to hold any of it out: a class needs at least two "
-            f"{kind}. Add more, or split it into train and val yourself."
-        )
-    return replace(dataset, splits={"train": samples.take(~held), "val": samples.take(held)})
+    units = linked_samples(samples)
+    members: dict[int, Counts] = defaultdict(Counter)
+    order = np.argsort(_ranks(samples), kind="stable")
+    for unit, label in zip(units[order].tolist(), samples.y[order].tolist(), strict=True):
+        members[unit][label] += 1
+    totals, held, chosen = Counter(samples.y.tolist()), Counter[int](), set()
+
+    def take(unit: int) -> bool:
+        if not all(held[label] + n < totals[label] for label, n in members[unit].items()):
+            return False
+        held.update(members[unit])
+        chosen.add(unit)
+        return True
+
+    # Groups of several classes, as a person's samples mostly are, share one queue.
+    queues = defaultdict(list)
+    for unit, counts in members.items():
+        queues[next(iter(counts)) if len(counts) == 1 else None].append(unit)
+    giants = set()
+    for queue in queues.values():
+        total, taken = sum(members[unit].total() for unit in queue), 0
+        for unit in queue:
+            size = members[unit].total()
+            if size > 2 / 3 * total:
+                giants.add(unit)
+            elif taken + size / 2 >= HELD_OUT_SHARE * total:
+                break
+            elif take(unit):
+                taken += size
+    # A class that is too small for that still gives one group.
+    for unit in sorted(members, key=giants.__contains__):
+        if any(not held[label] for label in members[unit]):
+            take(unit)
+    return np.isin(units, list(chosen))
 
 
-def same_pictures(x: np.ndarray) -> np.ndarray:
-    """A number for each sample, shared by its copies, even those saved in another format."""
-    return _connected(len(x), _copies(x))
-
-
-def linked_samples(samples: Split) -> np.ndarray:
-    """A number for each sample, shared by those that a person or a picture links."""
-    people = [] if samples.groups is None else samples.groups.tolist()
-    return _connected(len(samples), _copies(samples.x) + _repeats(people))
-
-
-def _repeats(keys: Iterable[object]) -> Links:
-    """Links from each row to the first one with its key. An empty key is an unknown one."""
-    first: dict[object, int] = {}
-    return [(row, first.setdefault(key, row)) for row, key in enumerate(keys) if key != ""]
-
-
-def _copies(x: np.ndarray) -> Links:
-    """Links between equal samples, and between pictures that differ only as compression does."""
-    from scipy.spatial import KDTree
-
-    links = _repeats(hashlib.sha256(sample.tobytes()).digest() for sample in x)
-    if x.ndim != 4:
-        return links
-    rows = np.array([row for row, first in links if row == first])
-    flat = x.reshape(len(x), -1)
-    # Random projections keep distances roughly, so a picture's copies are its nearest neighbours.
-    axes = np.random.default_rng(0).standard_normal((flat.shape[1], 8), np.float32)
-    points = np.concatenate(
-        [flat[part] @ axes for part in np.array_split(rows, len(rows) // 256 + 1)]
-    )
-    points /= np.sqrt(8 * flat.shape[1])
-    distances, neighbours = KDTree(points).query(points, k=[2, 3, 4], distance_upper_bound=2)
-    is_near = np.isfinite(distances)
-    for a, b in zip(rows[is_near.nonzero()[0]], rows[neighbours[is_near]], strict=True):
-        difference = np.abs(flat[a].astype(np.float32) - flat[b])
-        if difference.max() <= 4 and difference.mean() < min(0.75, flat[a].std() / 30):
-            links.append((a, b))
-    return links
-
-
-def _connected(count: int, links: Links) -> np.ndarray:
-    from scipy.sparse import coo_array, csgraph
-
-    graph = coo_array((np.ones(len(links)), np.transpose(links)), shape=(count, count))
-    return csgraph.connected_components(graph, directed=False)[1]
-
-
-def _require_trained_classes(dataset: Dataset) -> None:
-    trained = set(dataset.train.y.tolist()) - {NO_CLASS}
-    if len(trained) < 2:  # One hand teaches `palm` both; the trainer refuses it for other models.
-        return
-    for name, split in dataset.splits.items():
-        if missing := sorted(set(split.y.tolist()) - trained - {NO_CLASS}):
-            raise ZooError(
-                f"{dataset.source} has the class '{dataset.classes[missing[0]]}' in {name} but "
-                f"not in train, so the model would lack it. Add it to train, or remove it."
-            )
-
-
-def _choose(groups: np.ndarray, labels: np.ndarray, rng: np.random.Generator) -> list[int]:
-    """Whole groups that hold about a fifth of each class, and never all of one."""
-    members: dict[int, Counter[int]] = defaultdict(Counter)
-    for group, label in zip(groups.tolist(), labels.tolist(), strict=True):
-        members[group][label] += 1
-    totals = Counter(labels.tolist())
-    held: Counter[int] = Counter()
-    chosen = set()
-
-    def take(group: int) -> None:
-        if all(held[label] + n < totals[label] for label, n in members[group].items()):
-            held.update(members[group])
-            chosen.add(group)
-
-    order = rng.permutation(len(members)).tolist()
-    for group in order:
-        # Taken if it brings the held-out counts nearer to their shares, in squared distance.
-        counts = members[group].items()
-        if (
-            sum(n * (held[label] + n / 2 - HELD_OUT_SHARE * totals[label]) for label, n in counts)
-            < 0
-        ):
-            take(group)
-    # A class that is too small for that still gives its smallest group.
-    for group in sorted(order, key=lambda group: members[group].total()):
-        if any(not held[label] for label in members[group]):
-            take(group)
-    return sorted(chosen)
+def _ranks(samples: Split) -> np.ndarray:
+    """A hash of each sample's group, or else of its file's name, or else of its values."""
+    ranks = identities_of(samples)["digest"].copy()
+    for column in (samples.names, samples.groups):
+        if column is not None:
+            known = column != ""
+            ranks[known] = [digest(ascii(text).encode()) for text in column[known].tolist()]
+    return ranks

@@ -10,18 +10,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from zoo import runs
-from zoo.console import note
-from zoo.data.dataset import NO_CLASS, Dataset, Split
-from zoo.data.images.conform import conform
-from zoo.data.sources import SPLIT_SEED, Source, load_dataset
-from zoo.data.splits import hold_out
+from zoo.data.dataset import NO_CLASS, Split
+from zoo.data.sources import Source, load_dataset
 from zoo.errors import UsageError, ZooError
 from zoo.inference.classifier import Classifier
 from zoo.inference.opening import open_model
 from zoo.inference.results import Evaluation
+from zoo.inference.selection import select
 from zoo.inference.verdicts import LOW_CONFIDENCE, because, beyond_confidence, first_reasons
-from zoo.recipes import recipe_of
 
 if TYPE_CHECKING:
     import keras
@@ -40,6 +36,7 @@ def evaluate(
     models:     `.keras` files, run folders, recipes' names, or models that are open already.
     data:       a path, or `(x, y)` in memory. Without it, the data that the model was trained on.
     split:      "train", "val", "test" or "all". Without it, the part that training held out.
+                Samples that a model was trained on are left out, except from "train" and "all".
     label:      the column or variable that holds the labels, where the data has several.
     group:      the one that says which samples belong together, or "none".
     pretrained: for names, use the shipped weights even if there are runs.
@@ -52,19 +49,11 @@ def evaluate(
     for member in members:
         if sorted(member.card.classes) != sorted(first.card.classes):
             raise ZooError(f"{first.name} and {member.name} have different classes.")
-    job = runs.job_of(first.path)
-    if data is None:
-        if not (data := job.data if job else first.card.data):
-            raise UsageError(f"{first.name} does not name its data. Give it with --data.")
-        if job:
-            label, group = label or job.label, group or job.group
-    by_form = {member.card.form: member for member in reversed(members)}
-    sets = {
-        form: _read_for(member, data, split, label, group, first.card.classes)
-        for form, member in by_form.items()
-    }
-    split = split or sets[first.card.form].held_out
-    results = [score(one, sets[one.card.form].split(split), split, first) for one in members]
+    chosen = select(members, data, split, label, group)
+    results = [
+        replace(score(one, samples, chosen.split, first), left_out=chosen.left_out)
+        for one, samples in zip(members, chosen.samples, strict=True)
+    ]
     return results[0] if len(results) == 1 else _ensemble(results, first.card.unsure_below)
 
 
@@ -100,31 +89,3 @@ def _ensemble(members: list[Evaluation], unsure_below: float) -> Evaluation:
 def _order(names: Sequence[str], within: Sequence[str]) -> np.ndarray:
     places = {name: place for place, name in enumerate(within)}
     return np.array([places[name] for name in names])
-
-
-def _read_for(
-    model: Classifier,
-    source: Source,
-    split: str | None,
-    label: str | None,
-    group: str | None,
-    classes: Sequence[str],
-) -> Dataset:
-    card, job = model.card, runs.job_of(model.path)
-    data = load_dataset(source, card.form, label, group, needs_train=split == "train")
-    if len(data.splits) == 1 and split != "all":
-        # Data that training had to split is split again, so that no trained sample is scored.
-        if split not in (None, *data.splits) or data.fingerprint() == card.fingerprint:
-            data = hold_out(data, SPLIT_SEED)
-        elif data.source == (job.data if job else card.data):
-            raise ZooError(
-                f"{source} has changed since training, so its held-out part cannot be told. "
-                "Give other --data, or --split all to score trained samples too."
-            )
-    elif split == "all" and len(data.splits) == 1:
-        data = replace(data, splits={"all": data.split(data.held_out)})
-    name = split or data.held_out
-    note(f"Evaluating on {data.description}, split '{name}'.")
-    data = conform(replace(data, splits={name: data.split(name)}), card.form)
-    recipe = recipe_of(card)
-    return recipe.align(data, classes) if recipe else data.relabelled(classes)

@@ -49,17 +49,30 @@ def _load(path: Path) -> dict[str, Any]:
             raise MemoryError
         if version < 2:
             content = v5.checked(file.read(), MAX_BYTES) if version == 1 else file.read()
-            return scipy.io.loadmat(io.BytesIO(content), spmatrix=False)
-    # These take a second to import, and only v7.3 needs them.
+            variables = scipy.io.loadmat(io.BytesIO(content), spmatrix=False)
+            objects = bytes(variables.get("__function_workspace__", b""))
+            if b"\0string\0" not in objects:  # SciPy does not read MATLAB's `string` class.
+                return variables
+            v5.check_objects(objects)
+            return _load_with_objects(path)
     import h5py
-    from matio import load_from_mat
 
     sizes: list[int] = []
     with h5py.File(path) as hdf:
         hdf.visititems(lambda _, item: sizes.append(getattr(item, "nbytes", 0)))
     if sum(sizes) > MAX_BYTES:
         raise MemoryError
-    return load_from_mat(path, spmatrix=False)
+    return _load_with_objects(path)
+
+
+def _load_with_objects(path: Path) -> dict[str, Any]:
+    import pandas as pd  # These take a second to import, so only files that need them wait.
+
+    # Importing mat-io switches this option on for the whole process.
+    with pd.option_context("future.infer_string", True):
+        from matio import load_from_mat
+
+        return load_from_mat(path, spmatrix=False)
 
 
 def _plain(value: Any) -> Any:

@@ -24,15 +24,20 @@ def checked(content: bytes, max_bytes: int) -> bytes:
         variable = content[start : start + 8 + size]
         start += 8 + size
         if kind == _COMPRESSED:
-            stream = zlib.decompressobj()
-            variable = stream.decompress(variable[8:], max_bytes + 1)
+            # Some writers leave out the stream's end mark. The walk finds any data that is missing.
+            variable = zlib.decompressobj().decompress(variable[8:], max_bytes + 1)
             if (max_bytes := max_bytes - len(variable)) < 0:
                 raise MemoryError
-            if not stream.eof:
+            if start > len(content):
                 raise ValueError("it is cut short")
         _Walker(variable, order).matrix()
         parts += [struct.pack(f"{order}II", _MATRIX, len(variable) - 8), memoryview(variable)[8:]]
     return b"".join(parts)
+
+
+def check_objects(workspace: bytes) -> None:
+    """Raises if the hidden variable that holds a file's objects is damaged. It is a file itself."""
+    _Walker(workspace[8:], "<" if workspace[2:4] == b"IM" else ">").matrix()
 
 
 class _Walker:

@@ -46,6 +46,15 @@ def find_structs(variables: Struct, wanted: Callable[[Struct], bool]) -> dict[st
     return {name: struct for name, struct in level.items() if wanted(struct)}
 
 
+def flattened(struct: Struct) -> Iterator[tuple[str, Any]]:
+    """Each variable with its name, and likewise each field of a struct."""
+    for name, value in struct.items():
+        if isinstance(value, dict):
+            yield from ((f"{name}.{field}", inner) for field, inner in flattened(value))
+        else:
+            yield name, value
+
+
 def field(struct: Struct, *paths: str) -> Any:
     """The first of some dotted paths that leads to a value that is not empty, or else None."""
     for path in paths:
@@ -86,7 +95,9 @@ def class_names(struct: Struct) -> tuple[str, ...]:
     value = field(struct, "meta.classes.name", "classes.name", "meta.classes", "classes")
     if value is None or isinstance(value, dict):
         return ()
-    items = [value] if isinstance(value, str) else value
+    items = value
+    if isinstance(value, str):  # 'a':'j' is one row of letters, each of which is a class.
+        items = list(value) if len(set(value)) == len(value) else [value]
     if isinstance(items, np.ndarray):
         items = items.ravel()
     # The rows of a char matrix are padded with spaces.

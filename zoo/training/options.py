@@ -5,15 +5,21 @@ from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
+import numpy as np
+
+from zoo.data import version_1
 from zoo.data.dataset import NO_CLASS, Dataset
 from zoo.data.folds import pooled
+from zoo.data.identity import fingerprint, identified, identify
 from zoo.data.images.conform import conform
 from zoo.data.readers.layout import EXPECTED_LAYOUT
-from zoo.data.sources import SPLIT_SEED, Source, load_dataset
-from zoo.data.splits import hold_out
+from zoo.data.rules import already_seen, hold_out, say_counts, say_left_out
+from zoo.data.seen import Seen
+from zoo.data.sources import BUNDLED, Source, load_dataset
 from zoo.errors import UsageError, ZooError
 from zoo.files import file_hash
 from zoo.inference.locate import find_model, shipped_model
+from zoo.inference.memory import seen_by
 from zoo.recipes.base import Recipe
 from zoo.runs import Job
 from zoo.training.start import Start
@@ -56,12 +62,16 @@ class Options:
 
 @dataclass(frozen=True)
 class Setup:
-    """A job, with the things that it names. `data` has been split, but not yet prepared."""
+    """A job, with the things that it names. `data` has been split, but not yet prepared.
+
+    seen: what the starting model has learnt from. No score may count those samples.
+    """
 
     job: Job
     recipe: Recipe
     data: Dataset
     start: Start | None
+    seen: Seen
 
     def prepared(self, data: Dataset) -> Dataset:
         """`data` as the model learns from it."""
@@ -69,6 +79,18 @@ class Setup:
         if len(set(data.train.y.tolist()) - {NO_CLASS}) < 2:
             raise ZooError(f"{data.source} has only one class to train on. {EXPECTED_LAYOUT}")
         return conform(data, self.start.card.form) if self.start else data
+
+    def is_new(self, name: str) -> np.ndarray:
+        """Which of a split's samples the starting model has not seen. The rest are reported."""
+        samples = self.data.split(name)
+        if not self.start or not len(self.seen.identities):
+            return np.ones(len(samples), bool)
+        stored = replace(self.data, splits={name: samples})
+        fitted = conform(stored, self.start.card.form)
+        resized = [] if fitted is stored else [identify(fitted.split(name).x, are_pixels=True)]
+        is_seen = already_seen(samples, self.seen, *resized)
+        say_left_out(samples, is_seen, "the starting model", self.data.source)
+        return ~is_seen
 
 
 def set_up(options: Options, earlier: Job | None) -> Setup:
@@ -90,8 +112,18 @@ def set_up(options: Options, earlier: Job | None) -> Setup:
         form = recipe.form_after(start.card.form, read)
         start = replace(start, card=replace(start.card, form=form))
 
-    whole = read(start.card.form if start else recipe.form)
-    data = pooled(whole) if options.folds else hold_out(whole, SPLIT_SEED)
+    form = start.card.form if start else recipe.form
+    is_version_1 = earlier is not None and earlier.format_version == 1
+    if (
+        earlier
+        and is_version_1
+        and (then := version_1.recognised(source, form, earlier.data_fingerprint))
+    ):
+        whole, data, data_fingerprint = then, then, earlier.data_fingerprint
+    else:
+        whole = identified(read(form))
+        data = pooled(whole) if options.folds else hold_out(whole)
+        data_fingerprint = fingerprint(whole)
     defaults = recipe.defaults_for(data)
     recipe = recipe.with_settings({key: defaults[key] for key in defaults.keys() - asked.keys()})
     job = Job(
@@ -99,7 +131,7 @@ def set_up(options: Options, earlier: Job | None) -> Setup:
         settings=start.known_settings(recipe) if start else recipe.settings(),
         seed=options.seed or 0,
         data=whole.source if isinstance(source, str | Path) else None,
-        data_fingerprint=whole.fingerprint(),
+        data_fingerprint=data_fingerprint,
         init=str(init.resolve()) if init else None,
         init_fingerprint=file_hash(init) if init else None,
         label=options.label,
@@ -109,7 +141,16 @@ def set_up(options: Options, earlier: Job | None) -> Setup:
     if earlier:
         _require_resumable(earlier, job, recipe)
         job = replace(earlier, settings=job.settings, data=job.data)
-    return Setup(job, recipe, data, start)
+    # A shipped model has learnt from none of the user's files, and a foreign one has no record.
+    can_overlap = start and start.card.fingerprint and not is_version_1
+    seen = seen_by(start.path, start.card, whole) if start and can_overlap else Seen()
+    setup = Setup(job, recipe, data, start, seen)
+    if not options.folds and not (is_new := setup.is_new(data.held_out)).all():
+        splits = data.splits | {data.held_out: data.split(data.held_out).take(is_new)}
+        setup = replace(setup, data=replace(data, splits=splits))
+    if data.source not in BUNDLED:
+        say_counts(setup.data)
+    return setup
 
 
 def differences(old: Job, new: Job) -> list[str]:

@@ -10,6 +10,7 @@ from zoo import runs
 from zoo.console import note
 from zoo.data.dataset import Dataset, joined
 from zoo.data.folds import fold_numbers
+from zoo.data.identity import identities_of
 from zoo.inference.opening import classifier_for
 from zoo.inference.results import Evaluation
 from zoo.inference.saving import save
@@ -76,7 +77,9 @@ class Run:
         setup, samples = self.setup, self.setup.data.train
         if samples.names is None:  # So that each out-of-fold answer can be traced to its row.
             samples = replace(samples, names=np.arange(len(samples)))
-        numbers, results = fold_numbers(samples, count, setup.data.source), []
+        # What the starting model has seen is in no fold, so it is trained on but never scored.
+        is_new, numbers, results = setup.is_new("train"), np.full(len(samples), -1), []
+        numbers[is_new] = fold_numbers(samples.take(is_new), count, setup.data.source)
         for fold in range(count):
             # As "test", the fold is safe from a recipe that chooses anything on "val".
             splits = {"train": samples.take(numbers != fold), "test": samples.take(numbers == fold)}
@@ -91,6 +94,20 @@ class Run:
             results.append(result)
         return results
 
+    def _record_samples(self, folder: Path) -> None:
+        """Note what the model learns from, so that no later score counts it."""
+        setup = self.setup
+        if len(setup.seen.identities):
+            setup.seen.write(folder / runs.START_TRAINED_ON)
+        seen = setup.seen.after(setup.data)
+        if setup.data.form.shape != self.data.form.shape and setup.data.train.names is None:
+            # Arrays that were resized may come back as files, which are read at the model's size.
+            resized = replace(self.data.train, identities=None)
+            seen = replace(
+                seen, identities=np.concatenate([seen.identities, identities_of(resized)])
+            )
+        seen.write(folder / runs.TRAINED_ON)
+
     def _file(self, name: str) -> Path | None:
         return self._path / name if self._path else None
 
@@ -101,6 +118,7 @@ class Run:
             return None
         job, start, data = self.setup.job, self.setup.start, self.data
         path = self.folder.claim(job, start.path if start else None)
+        self._record_samples(path)
         write_split(path, data)
         if start and start.card.trained_on:
             note(f"Starting from {job.init}, trained on {start.card.trained_on}.")

@@ -15,8 +15,8 @@ from keras import layers
 from zoo.cards import Scores
 from zoo.converters.matlab import forks
 from zoo.converters.matlab.hints import SIZE_QUESTION, Hints
+from zoo.data.images.depth import OVERSHOOT
 from zoo.data.images.methods import DIGIT
-from zoo.data.readers.imdb import OVERSHOOT
 from zoo.inference.readings import (
     PIXELS_QUESTION,
     Foreign,

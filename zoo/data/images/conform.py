@@ -12,14 +12,16 @@ from zoo.data.methods import method_of
 from zoo.errors import ZooError
 
 
-def conform(dataset: Dataset, form: InputForm) -> Dataset:
+def conform(dataset: Dataset, form: InputForm, always: bool = False) -> Dataset:
     """`dataset` with its pictures brought to `form`, as if each had been read from a file.
 
-    Samples that have the right shape stay as they are.
+    Samples that have the right shape stay as they are, unless `always` has the form's method
+    applied to them too.
     """
-    if dataset.form.shape == form.shape:
-        return dataset
     method = method_of(form)
+    is_other_method = isinstance(method, PictureMethod) and dataset.form.method != form.method
+    if dataset.form.shape == form.shape and not (always and is_other_method):
+        return dataset
     if not (
         isinstance(method, PictureMethod)
         and method_of(dataset.form).gives_pixels

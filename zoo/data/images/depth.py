@@ -7,7 +7,10 @@ from collections.abc import Callable
 import numpy as np
 from PIL import Image, ImageFile
 
-_FULL_SCALES = (1, 255, 4095, 65535)
+FULL_SCALES = (1, 255, 4095, 65535)
+OVERSHOOT = 0.25
+"""How far bicubic resizing may have pushed pixels past black and white, as a share of white."""
+
 _DEEP_COLOUR = re.compile(r"((?:RGB[AX]?|LA);16)([BLN])")
 
 
@@ -23,7 +26,7 @@ def in_byte_range(values: np.ndarray) -> np.ndarray:
     if not finite.all():
         values = np.where(finite, values, values[finite].min())
     low, high = _range_of(values)
-    full = next((scale for scale in _FULL_SCALES if high <= scale), None)
+    full = next((scale for scale in FULL_SCALES if high <= scale), None)
     if full and low >= 0 and (high - low >= full / 4 or high == low):
         low, high = 0, full
     scaled = values.astype(np.float32).clip(low, high)

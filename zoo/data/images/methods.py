@@ -11,6 +11,7 @@ from zoo.data.form import Doubtful, InputForm, Method
 from zoo.data.images.decode import IMAGE_SUFFIXES, as_displayed, decode
 from zoo.data.images.depth import in_byte_range
 from zoo.data.images.resize import padded, squeezed
+from zoo.data.readers.sheets import TABLE_SUFFIXES
 from zoo.errors import ZooError
 
 DIGIT = InputForm("digit", (28, 28, 1))
@@ -45,6 +46,14 @@ class PictureMethod(Method):
         height, width, channels = form.shape
         pixels = self.resize(image, width, height)
         return pixels if pixels.shape[2] == channels else pixels.repeat(channels, axis=2)
+
+    def unpack(self, source: object, form: InputForm) -> np.ndarray | None:
+        """The pictures of a table with a row of pixels for each."""
+        if not isinstance(source, Path) or source.suffix.lower() not in TABLE_SUFFIXES:
+            return None
+        from zoo.data.readers.pixel_rows import pictures_in
+
+        return pictures_in(source)
 
     def is_stack(self, array: np.ndarray, form: InputForm) -> bool:
         return array.ndim == 4 or (array.ndim == 3 and array.shape[2] > 4)

@@ -6,8 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from zoo.console import note
-from zoo.data.dataset import Dataset, Split
-from zoo.data.readers.arrays import MAX_CLASSES, image_dataset
+from zoo.data.dataset import MAX_CLASSES
+from zoo.data.images.depth import OVERSHOOT
+from zoo.data.readers.columns import SET_CODES
+from zoo.data.samples import UNSPLIT, Samples
 from zoo.matfile.reader import read_mat
 from zoo.matfile.values import (
     Struct,
@@ -19,10 +21,6 @@ from zoo.matfile.values import (
     integers,
     reporting_errors_in,
 )
-
-SETS = {"train": 1, "val": 2, "test": 3}
-OVERSHOOT = 0.25
-"""How far bicubic resizing may have pushed pixels past black and white, as a share of white."""
 
 _MEANS = [
     f"{parent}{name}"
@@ -57,11 +55,15 @@ class Imdb:
         return self.data is not None and self.data.min() < 0
 
 
-def open_imdb(path: Path) -> Imdb:
-    """The parts of an imdb, whether saved as one struct or as variables."""
-    variables = read_mat(path)
+def find_imdbs(variables: Struct) -> dict[str, Struct]:
+    return find_structs(variables, lambda struct: isinstance(struct.get("images"), dict))
+
+
+def open_imdb(path: Path, variables: Struct | None = None) -> Imdb:
+    """The parts of an imdb, saved as one struct or as `variables`, if those have been read."""
+    variables = read_mat(path) if variables is None else variables
     with reporting_errors_in(path, "imdb"):
-        found = find_structs(variables, lambda struct: isinstance(struct.get("images"), dict))
+        found = find_imdbs(variables)
         if len(found) > 1:
             raise Unsupported(f"holds several imdbs ({', '.join(found)}). Save one alone.")
         imdb = next(iter(found.values()), variables)
@@ -88,9 +90,9 @@ def stored_mean(struct: Struct) -> np.ndarray | None:
     return mean.reshape(1, 1, -1) if mean.size in (1, 3) else mean
 
 
-def read_imdb(path: Path) -> Dataset:
+def read_imdb(path: Path, variables: Struct) -> Samples:
     """The labelled images of an imdb, as pixels in 0..255 with the mean put back."""
-    imdb = open_imdb(path)
+    imdb = open_imdb(path, variables)
     with reporting_errors_in(path, "imdb"):
         if imdb.data is None or imdb.labels is None:
             raise Unsupported("is not an imdb: it needs images.data and images.labels.")
@@ -109,19 +111,43 @@ def read_imdb(path: Path) -> Dataset:
                 f"has labels from {labels.min()} to {labels.max()}. "
                 f"Count them from 1 to at most {most:,}, in the order of meta.classes."
             )
-        pixels = restored_pixels(imdb)
-        splits = {}
-        for name, number in ({"all": 1} if imdb.sets is None else SETS).items():
-            if len(rows := np.flatnonzero((labels > 0) & (sets[: len(labels)] == number))):
-                splits[name] = Split(pixels[rows], (labels[rows] - 1).astype(np.int32))
-        if not splits:
+        first = _first_image(imdb, len(labels))
+        pixels = restored_pixels(imdb)[first : first + len(labels)]
+        split_of = {code: name for name, code in SET_CODES.items()}
+        splits = np.array([split_of.get(code, "") for code in sets[: len(labels)].tolist()])
+        if not ((labels > 0) & (splits != "")).any():
             raise Unsupported("has no image with a label from 1 and a set of 1, 2 or 3.")
-    if unused := len(pixels) - sum(map(len, splits.values())):
-        note(f"{path}: left out {unused:,} images with no label, the label 0, or no set.")
+    if spare := len(imdb.data) - len(labels):
+        which = "the blank first image" if first else f"{spare:,} images after the last label"
+        note(f"{path}: left out {which}.")
     if not imdb.classes:
         note(f"{path} has no meta.classes, so label 1 is named '0', label 2 '1', and so on.")
     classes = imdb.classes or tuple(map(str, range(labels.max())))
-    return image_dataset(splits, classes, path)
+    if imdb.sets is None:
+        splits = np.full(len(labels), UNSPLIT)
+    names = np.array(["", *classes])[labels]
+    return Samples(pixels, names, splits, "images.labels", classes=classes)
+
+
+def _first_image(imdb: Imdb, labels: int) -> int:
+    """The image that the first label belongs to, where there are more images than labels."""
+    assert imdb.data is not None
+    mean = imdb.mean if imdb.is_centred and imdb.mean is not None else 0
+
+    def is_blank(image: np.ndarray) -> bool:
+        return bool(min(np.ptp(image), np.ptp(image + mean)) < imdb.white / 1000)
+
+    if len(imdb.data) == labels:
+        return 0
+    # In MATLAB, data(:,:,:,end+1) = image leaves a blank first image in an empty array.
+    if len(imdb.data) == labels + 1 and is_blank(imdb.data[0]):
+        return 1
+    if len(imdb.data) == labels + 1 and not is_blank(imdb.data[-1]):
+        raise Unsupported(
+            f"has {labels:,} labels for {labels + 1:,} images, so either the first or the last "
+            "image has none. Remove that one."
+        )
+    return 0
 
 
 def restored_pixels(imdb: Imdb) -> np.ndarray:

@@ -1,12 +1,15 @@
-"""Which files of a folder are samples, and what their places and names say about them."""
+"""Finding the files of a folder, and naming them in messages."""
 
 import os
 import re
 import unicodedata
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from zoo import runs
 from zoo.console import note
 from zoo.data.images.decode import IMAGE_SUFFIXES
 from zoo.errors import ZooError
@@ -15,81 +18,71 @@ EXPECTED_LAYOUT = (
     "Expected a folder for each of two or more classes, as in DATA/CLASS/FILE, "
     "or DATA/train/CLASS/FILE and DATA/val/CLASS/FILE."
 )
+MAX_DEPTH = 32
 
 # How a picture with a wrong extension starts. Not TIFF: so do the raw twins of a camera's JPEGs.
 _PICTURE = re.compile(rb"\xff\xd8\xff|\x89PNG|RIFF....WEBP|....ftyphei|BM....\0{4}|P5\n", re.DOTALL)
-_JUNK = {"__macosx", "__pycache__", "@eadir", "$recycle.bin", "thumbs.db"}
-_SPLITS = {
-    **dict.fromkeys(["train", "training"], "train"),
-    **dict.fromkeys(["val", "valid", "validation"], "val"),
-    **dict.fromkeys(["test", "testing"], "test"),
-}
-# 0004_m_r_05 is person, sex, hand, shot; 001_l_460_01 is person, hand, wavelength, shot.
-_CASIA = re.compile(r"(\d+)_(?:[mf]_([lr])|([lr])_(?:\d+|wht))_\d+\.\w+", re.IGNORECASE)
-_SIDE = re.compile("left|right", re.IGNORECASE)
+_JUNK = {"__macosx", "__pycache__", "@eadir", "$recycle.bin", "thumbs.db", runs.DECODED.name}
 _NUMBER = re.compile("([0-9]+)")
 
 Parts = tuple[str, ...]
+"""A path within a folder, in its parts."""
 
 
-class Sample(NamedTuple):
-    """A file, the name of its class, and who it shows if its name says so."""
+class Listing(NamedTuple):
+    """The files under `root`: those that could be samples, in natural order, and the others."""
 
-    path: Path
-    label: str
-    person: str | None = None
+    root: Path
+    files: list[Parts]
+    others: list[Parts]
+
+    def paths(self, files: Sequence[Parts]) -> list[str]:
+        """Absolute paths, which stay right if the caller changes its folder."""
+        root = os.fspath(self.root.absolute())
+        return [os.sep.join((root, *parts)) for parts in files]  # noqa: PTH118
 
 
 def image_files(folder: Path, suffixes: Collection[str] = IMAGE_SUFFIXES) -> list[Path]:
     """The files at any depth of `folder`, in natural order, without hidden files and junk."""
-    return [folder.joinpath(*parts) for parts in _walk(os.fspath(folder), suffixes)]
+    return [folder.joinpath(*parts) for parts in list_folder(folder, suffixes).files]
 
 
-def find_samples(
-    root: Path,
-    suffixes: Collection[str],
-    label_of_name: Callable[[str], str | None] | None = None,
-) -> dict[str, list[Sample]]:
-    """The samples under `root` by split: some of "train", "val" and "test", or "all" alone.
-
-    `label_of_name` gives the class of a file outside any class folder, from its stem.
-    """
-    files = list(_walk(os.fspath(root), suffixes))
-    has_splits = _has_splits(files)
-    casia = [_CASIA.fullmatch(parts[-1]) for parts in files]
-    named_like_casia = 2 * sum(map(bool, casia)) > len(files)
-
-    splits: dict[str, list[Sample]] = {}
-    strays = []
-    for parts, match in zip(files, casia, strict=True):
-        path = root.joinpath(*parts)
-        split = _SPLITS.get(parts[0].lower()) if has_splits else "all"
-        folders = parts[1:-1] if has_splits else parts[:-1]
-        label, person = folders[0] if folders else None, None
-        if named_like_casia:
-            person = match[1] if match else None
-            # A folder that names a side is believed: mirrored copies often keep their file names.
-            if not _SIDE.search(label or ""):
-                label = _hand(match) if match else None
-        if label is None and label_of_name:
-            label = label_of_name(path.stem)
-        if split and label:
-            splits.setdefault(split, []).append(Sample(path, as_text(label), person))
-        else:
-            strays.append(as_text("/".join(parts)))
-
-    if not splits:
-        problem = "has no class folders" if files else "holds no samples"
-        raise ZooError(f"{root} {problem}. {EXPECTED_LAYOUT}")
-    if strays:
-        note(f"Left out {counted(strays, 'file')} of {root} with no class or split: {few(strays)}.")
-    return splits
+def list_folder(root: Path, suffixes: Collection[str]) -> Listing:
+    """Links are followed, but each folder is listed once, under its shortest path."""
+    real = root.resolve()
+    listed = set(map(os.fspath, real.parents))
+    files: list[Parts] = []
+    others: list[Parts] = []
+    level: list[tuple[Parts, str]] = [((), os.fspath(root))]
+    for _ in range(MAX_DEPTH + 1):
+        below = []
+        for parts, folder in sorted(level, key=lambda one: (Path(one[1]).is_symlink(), one[0])):
+            if (target := os.path.realpath(folder)) in listed:
+                note(f"{folder} is skipped: it links to {target}, and each file is read once.")
+                continue
+            listed.add(target)
+            for entry in _entries(folder):
+                # A broken link counts as a file, so that it is reported. A pipe would block.
+                is_broken = entry.is_symlink() and not os.path.exists(entry)  # noqa: PTH110
+                if is_broken or entry.is_file():
+                    is_sample = suffix_of(entry.name) in suffixes
+                    is_sample = is_sample or (".jpg" in suffixes and _is_picture(entry))
+                    (files if is_sample else others).append((*parts, entry.name))
+                elif entry.is_dir():
+                    below.append(((*parts, entry.name), entry.path))
+        if not (level := below):
+            key = cache(natural)
+            files.sort(key=lambda parts: tuple(map(key, parts)))
+            return Listing(root, files, sorted(others))
+    raise ZooError(f"{root} has folders more than {MAX_DEPTH} deep. Move the files nearer the top.")
 
 
-def class_names(splits: dict[str, list[Sample]]) -> tuple[str, ...]:
-    """The classes of all splits, in natural order."""
-    labels = {sample.label for samples in splits.values() for sample in samples}
-    return tuple(sorted(labels, key=natural))
+def suffix_of(name: str) -> str:
+    return name[name.rfind(".") :].lower() if "." in name else ""
+
+
+def stem_of(name: str) -> str:
+    return name.rpartition(".")[0] or name
 
 
 def natural(name: str) -> tuple[list[str | int], str]:
@@ -114,39 +107,17 @@ def few(names: Sequence[str], limit: int = 5) -> str:
     return ", ".join(names[:limit]) + rest
 
 
-def _hand(casia: re.Match[str]) -> str:
-    return "left_hand" if (casia[2] or casia[3]).lower() == "l" else "right_hand"
-
-
-def _has_splits(files: Iterable[Parts]) -> bool:
-    """Whether the top folders are splits. A class may be called "train" too, beside "bus"."""
-    nested = [parts for parts in files if len(parts) > 1]
-    in_splits = [parts for parts in nested if parts[0].lower() in _SPLITS]
-    if len({parts[0] for parts in in_splits}) > 1 or any(len(parts) > 2 for parts in in_splits):
-        return True
-    return 0 < len(in_splits) == len(nested)
-
-
-def _walk(folder: str, suffixes: Collection[str], above: Parts = ()) -> Iterator[Parts]:
-    """Each wanted file's path within `folder`. Links are followed, but not round in a circle."""
-    if (real := os.path.realpath(folder)) in above:
-        return
+def _entries(folder: str) -> list[os.DirEntry[str]]:
+    """What a folder holds, but for junk. A run's folder holds nothing: it may lie in the data."""
     try:
-        entries = sorted(os.scandir(folder), key=lambda entry: natural(entry.name))
+        entries = list(os.scandir(folder))
     except OSError as error:
         raise ZooError(f"{folder} cannot be listed: {error.strerror}.") from error
-    for entry in entries:
-        name = entry.name.lower()
-        if name.startswith(".") or name in _JUNK:
-            continue
-        # A broken link counts as a file, so that it is reported. Pipes and devices would block.
-        is_broken = entry.is_symlink() and not os.path.exists(entry)  # noqa: PTH110
-        if is_broken or entry.is_file():
-            if name[name.rfind(".") :] in suffixes or (".jpg" in suffixes and _is_picture(entry)):
-                yield (entry.name,)
-        elif entry.is_dir():
-            for parts in _walk(entry.path, suffixes, (*above, real)):
-                yield (entry.name, *parts)
+    if any(entry.name == runs.SETTINGS for entry in entries):
+        with suppress(OSError):
+            if b'"data_fingerprint"' in Path(folder, runs.SETTINGS).read_bytes():
+                return []
+    return [one for one in entries if one.name[0] != "." and one.name.lower() not in _JUNK]
 
 
 def _is_picture(entry: os.DirEntry[str]) -> bool:

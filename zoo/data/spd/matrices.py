@@ -1,12 +1,12 @@
 """One SPD matrix: reading it from a file, checking it, or computing it from a recording."""
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from zoo.errors import ZooError
+from zoo.matfile.values import flattened
 
 SUFFIXES = (".npy", ".mat")
 MAX_SIZE = 2048
@@ -20,7 +20,7 @@ def read_array(path: Path, may_be_stack: bool = False) -> np.ndarray:
     if path.suffix.lower() == ".mat":
         from zoo.matfile.reader import read_mat
 
-        values = [value for _, value in variables(read_mat(path))]
+        values = [value for _, value in flattened(read_mat(path))]
     elif path.suffix.lower() == ".npy":
         try:
             # Mapped, so that a damaged header cannot ask for more memory than the file has.
@@ -35,15 +35,6 @@ def read_array(path: Path, may_be_stack: bool = False) -> np.ndarray:
     if len(found) != 1:
         raise ZooError(f"{path} holds {len(found)} matrices. Save exactly one, of shape (n, n).")
     return found[0]
-
-
-def variables(struct: dict[str, Any]) -> Iterator[tuple[str, Any]]:
-    """Each variable with its name, and likewise each field of a struct."""
-    for name, value in struct.items():
-        if isinstance(value, dict):
-            yield from ((f"{name}.{field}", inner) for field, inner in variables(value))
-        else:
-            yield name, value
 
 
 def is_matrix(value: Any) -> bool:

@@ -1,0 +1,151 @@
+"""Data as format version 1 read and split it. Its runs keep the samples and split that they had.
+
+Nothing here may change: a run recognises its data by a hash of the result.
+"""
+
+import hashlib
+import re
+from collections import Counter, defaultdict
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from zoo.console import quiet
+from zoo.data.dataset import Dataset, Split
+from zoo.data.form import InputForm
+from zoo.data.hands.casia import people_and_hands
+from zoo.data.identity import FINGERPRINT_PREFIX, identify, linked_samples, with_originals
+from zoo.data.images.arrays import channels_last
+from zoo.data.methods import kind_of, method_of
+from zoo.data.readers.arrays import idx_files
+from zoo.data.readers.layout import as_text, list_folder, natural, stem_of
+from zoo.data.samples import UNSPLIT, Inputs, Kind, Samples
+from zoo.data.sources import BUNDLED, Source, load_dataset, name_of, read_samples
+from zoo.data.spd.samples import COVARIANCES
+from zoo.errors import ZooError
+
+_SPLITS = {
+    **dict.fromkeys(["train", "training"], "train"),
+    **dict.fromkeys(["val", "valid", "validation"], "val"),
+    **dict.fromkeys(["test", "testing"], "test"),
+}
+
+
+def made(fingerprint: str | None) -> bool:
+    """Whether a job's or a card's fingerprint is one of version 1."""
+    return fingerprint is not None and not fingerprint.startswith(FINGERPRINT_PREFIX)
+
+
+def recognised(source: Source, form: InputForm, fingerprint: str | None) -> Dataset | None:
+    """The data with the split that a run of version 1 gave it; None if it is not that run's."""
+    with suppress(ZooError), quiet():
+        is_bundled = isinstance(source, str) and source in BUNDLED
+        data = load_dataset(source, form) if is_bundled else _read(source, form)
+        if _fingerprint(data) == fingerprint:
+            return data if len(data.splits) > 1 else _with_val(data)
+    return None
+
+
+def _read(source: Source, form: InputForm) -> Dataset:
+    kind, name, are_pixels = kind_of(form), name_of(source), method_of(form).gives_pixels
+    if isinstance(source, str | Path) and Path(source).is_dir() and not idx_files(Path(source)):
+        samples = _by_folder(Path(source), kind)
+    else:
+        samples = replace(read_samples(source, kind, None, "none"), transposed=False)
+    samples = samples.take(np.flatnonzero((samples.labels != "") & (samples.splits != "")))
+    if not len(samples):
+        raise ZooError(f"{name} has no samples.")
+    inputs = kind.read(samples, form if are_pixels else COVARIANCES, name)
+    if are_pixels and samples.names is None:
+        inputs = _scaled(samples, inputs, name)
+    samples = samples.take(np.setdiff1d(np.arange(len(samples)), list(inputs.errors)))
+
+    classes = samples.classes or tuple(sorted(set(samples.labels.tolist()), key=natural))
+    index = {name: label for label, name in enumerate(classes)}
+    labels = np.array([index[name] for name in samples.labels.tolist()], np.int32)
+    identities = (
+        identify(inputs.store, are_pixels) if inputs.identities is None else inputs.identities
+    )
+    identities = with_originals(identities, inputs.store)
+    whole = Split(inputs.store, labels, samples.names, samples.groups, identities=identities)
+    splits = samples.splits
+    if samples.names is not None:
+        whole = replace(whole, paths=np.array(samples.inputs, object))
+    if are_pixels and samples.names is not None:  # Held-out copies were dropped from folders only.
+        is_copy = np.isin(identities["original"], identities["original"][splits == "train"])
+        splits = np.where(is_copy & (splits != "train"), "", splits)
+    parts = {
+        split: whole.take(splits == split) for split in dict.fromkeys(splits.tolist()) if split
+    }
+    noun = method_of(inputs.form).noun
+    return Dataset(parts, classes, inputs.form, name, f"the {noun} in {Path(name).name}")
+
+
+def _by_folder(root: Path, kind: Kind) -> Samples:
+    listing = list_folder(root, kind.suffixes)
+    files = listing.files
+    nested = [parts for parts in files if len(parts) > 1]
+    inside = [parts for parts in nested if parts[0].lower() in _SPLITS]
+    has_splits = len({parts[0] for parts in inside}) > 1 or any(len(parts) > 2 for parts in inside)
+    has_splits = has_splits or 0 < len(inside) == len(nested)
+    splits = [_SPLITS.get(parts[0].lower(), "") if has_splits else UNSPLIT for parts in files]
+    labels = [parts[has_splits] if len(parts) > has_splits + 1 else "" for parts in files]
+    people = None
+    if casia := people_and_hands([parts[-1] for parts in files]):
+        people = None if kind.labels_in_names else np.array(casia[0])
+        pairs = zip(labels, casia[1], strict=True)
+        labels = [name if re.search("left|right", name, re.I) else hand for name, hand in pairs]
+    if kind.labels_in_names:
+        endings = (stem_of(parts[-1]).rpartition("_")[2] * ("_" in parts[-1]) for parts in files)
+        labels = [label or ending for label, ending in zip(labels, endings, strict=True)]
+    names = np.array([as_text("/".join(parts)) for parts in files])
+    texts = np.array(list(map(as_text, labels)))
+    return Samples(listing.paths(files), texts, np.array(splits), "", people, names=names)
+
+
+def _scaled(samples: Samples, inputs: Inputs, source: str) -> Inputs:
+    """Arrays of pictures were scaled by their highest value."""
+    x = channels_last(np.asarray(samples.inputs), source)
+    top = float(x.max())
+    if top <= 1 or (top > 255 and x.dtype.kind != "f"):
+        x = (x.astype(np.float32) / (2 ** max(int(top).bit_length(), 1) - 1)) * 255
+    return replace(inputs, store=x if x.dtype == np.uint8 else x.astype(np.float32))
+
+
+def _fingerprint(data: Dataset) -> str:
+    digest = hashlib.sha256(ascii(data.classes).encode())
+    for _, split in sorted(data.splits.items()):
+        for batch in split.batches():
+            digest.update(np.ascontiguousarray(batch).data)
+        digest.update(np.ascontiguousarray(split.y).data)
+    return digest.hexdigest()
+
+
+def _with_val(data: Dataset) -> Dataset:
+    """Whole groups that hold about a fifth of each class, drawn with the seed 0, become "val"."""
+    (samples,) = data.splits.values()
+    groups = linked_samples(samples)
+    members: dict[int, Counter[int]] = defaultdict(Counter)
+    for group, label in zip(groups.tolist(), samples.y.tolist(), strict=True):
+        members[group][label] += 1
+    totals, held, chosen = Counter(samples.y.tolist()), Counter[int](), set()
+
+    def take(group: int) -> None:
+        if all(held[label] + n < totals[label] for label, n in members[group].items()):
+            held.update(members[group])
+            chosen.add(group)
+
+    order = np.random.default_rng(0).permutation(len(members)).tolist()
+    for group in order:
+        # Taken if it brings the held-out counts nearer to their shares, in squared distance.
+        counts = members[group].items()
+        if sum(n * (held[label] + n / 2 - 0.2 * totals[label]) for label, n in counts) < 0:
+            take(group)
+    # A class that is too small for that still gives its smallest group.
+    for group in sorted(order, key=lambda group: members[group].total()):
+        if any(not held[label] for label in members[group]):
+            take(group)
+    is_held = np.isin(groups, list(chosen))
+    return replace(data, splits={"train": samples.take(~is_held), "val": samples.take(is_held)})
