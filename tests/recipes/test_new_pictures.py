@@ -48,3 +48,15 @@ def test_it_still_cleans_up_writing(tmp_path, mnist):
     data = set_up_on(folder).data
     assert (data.form.method, np.median(data.train.x)) == ("digit", 0)
     assert set_up_on(folder, clean_up="never").data.form.method == "squeeze"
+
+
+def test_large_colour_photos_get_a_pointer_to_photo(tmp_path, zoo_cli):
+    folder = write(tmp_path / "scenes", scenes())
+    result = zoo_cli("train", "mnist_nn", "--data", folder, "--epochs", 1)
+    assert result.stderr.count("`zoo-train photo` will do better") == 1
+
+
+@pytest.mark.parametrize("change", [lambda x: x.convert("L"), lambda x: x.resize((32, 32))])
+def test_grey_or_small_pictures_get_none(tmp_path, change):
+    setup = set_up_on(write(tmp_path / "scenes", map(change, scenes())), init=None)
+    assert setup.recipe.remark(setup.data) == ""

@@ -86,6 +86,10 @@ class Recipe(ABC):
         steps = math.ceil(len(data.train) / self.batch_size)
         return {"epochs": max(self.epochs, min(math.ceil(self.min_steps / steps), _MOST_EPOCHS))}
 
+    def remark(self, data: Dataset) -> str:
+        """What to tell the user about this data as the run starts, if anything."""
+        return ""
+
     def align(self, data: Dataset, classes: Sequence[str]) -> Dataset:
         """The data as a trained model with these classes is scored on it."""
         return data.relabelled(classes)

@@ -13,7 +13,7 @@ from zoo.recipes.base import Count, Fraction, NonNegative, Positive, Recipe
 if TYPE_CHECKING:
     import keras
 
-    from zoo.data.dataset import Dataset
+    from zoo.data.dataset import Dataset, Split
     from zoo.models.plan import Plan
 
 
@@ -48,11 +48,10 @@ class ImageRecipe(Recipe):
         if self.clean_up == "never":
             return plain
         from zoo.data.images.conform import conform
-        from zoo.data.images.writing import is_writing
+        from zoo.data.images.kinds import is_writing
 
         data = read(plain)
-        samples = data.splits.get("train") or data.split(data.held_out)
-        some = samples.take(slice(None, None, len(samples) // 50 + 1))
+        some = _some(data.splits.get("train") or data.split(data.held_out), 50)
         if is_writing(conform(replace(data, splits={"all": some}), plain).split("all").x):
             note(
                 "The pictures look like writing, so they are cleaned up as digits are. "
@@ -64,6 +63,23 @@ class ImageRecipe(Recipe):
             "If they are writing, add --set clean_up=always."
         )
         return plain
+
+    def remark(self, data: Dataset) -> str:
+        from zoo.data.images.kinds import are_colour_photos
+
+        height, width, _ = data.form.shape
+        some = _some(data.train, 9)
+        if data.form.method == "squeeze" and max(height, width) <= 32 and are_colour_photos(some):
+            return (
+                f"These are large colour photos, which {self.name} shrinks to {width}x{height}. "
+                "`zoo-train photo` will do better."
+            )
+        return ""
+
+
+def _some(samples: Split, count: int) -> Split:
+    """At most `count` samples, evenly spread."""
+    return samples.take(slice(None, None, len(samples) // count + 1))
 
 
 @dataclass(frozen=True, kw_only=True)

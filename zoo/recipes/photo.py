@@ -27,7 +27,7 @@ _WORTH_TUNING = 250  # Training pictures.
 
 @dataclass(frozen=True, kw_only=True)
 class Photo(Recipe):
-    """Settings beyond the usual:
+    """`zoo-train photo --data DIR`. docs/photo.md has what it reaches. Settings beyond the usual:
 
     backbone: efficientnet, dinov2, or a safetensors file with the weights of either.
     size:     the side of the square that each picture is fitted into.

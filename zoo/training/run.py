@@ -128,6 +128,8 @@ class Run:
             f"{len(data.train):,} samples of {len(data.classes)} classes, "
             f"{f'in {job.folds} folds' if job.folds else f'and {held_out}'}. The run is in {path}."
         )
+        if remark := self.setup.recipe.remark(data):
+            note(remark)
         return path
 
 
