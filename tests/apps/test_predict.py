@@ -108,3 +108,11 @@ def test_a_row_of_digits_is_unsure_and_says_why(zoo_cli, digits, model):
     assert (several["unsure"], several["reason"]) == (True, "several digits")
     assert (one["label"], one["unsure"], "reason" in one) == ("7", False, False)
     assert zoo_cli("predict", model, "row.png").stdout.endswith(": several digits\n")
+
+
+def test_evaluation_doubts_what_prediction_doubts(zoo_cli, digits):
+    for label, pixels in {"7": digits[0, ..., 0], "2": np.hstack(digits[1:3, ..., 0])}.items():
+        Path("data", label).mkdir(parents=True)
+        ImageOps.expand(Image.fromarray(pixels), 10).save(f"data/{label}/a.png")
+    (report,) = lines(zoo_cli("eval", "mnist_fast", "--data", "data", "--json"))
+    assert (report["unsure"], report["reasons"]) == (1, {"several digits": 1})

@@ -86,7 +86,9 @@ def test_the_figures_for_a_paper_are_scikit_learns(classes):
     votes = rng.integers(1, 5, (300, classes)) + np.eye(classes)[y]  # Many are tied.
     p = votes / votes.sum(axis=1, keepdims=True)
     groups = np.repeat(["a", "b", "c"], 100)
-    result = Evaluation("m", "val", tuple("wxyz"[:classes]), Split(p, y, groups=groups), p)
+    result = Evaluation(
+        "m", "val", tuple("wxyz"[:classes]), Split(p, y, groups=groups), p, np.full(300, None)
+    )
     predicted = p.argmax(axis=1)
     assert result.balanced_error == pytest.approx(1 - metrics.balanced_accuracy_score(y, predicted))
     assert result.kappa == pytest.approx(metrics.cohen_kappa_score(y, predicted))

@@ -18,6 +18,7 @@ from zoo.data.dataset import Split, batch_slices
 from zoo.data.form import doubt_of
 from zoo.data.inputs import Input, list_inputs, read_inputs
 from zoo.data.methods import method_of
+from zoo.data.parallel import read_files
 from zoo.errors import UsageError, ZooError
 from zoo.inference import onnx
 from zoo.inference.answers import Answers, Failure, Prediction
@@ -118,7 +119,12 @@ class Classifier:
         """The probabilities and doubts for a whole split."""
         slices = list(batch_slices(len(samples), samples.shape))
         batches = map(samples.inputs, track(slices, "Evaluating", len(slices)))
-        return Verdicts.joined(self.verdicts(self.check(x)) for x in batches)
+        verdicts = Verdicts.joined(self.verdicts(self.check(x)) for x in batches)
+        form = self.card.form
+        if samples.paths is None or not method_of(form).doubts(self.card.classes):
+            return verdicts
+        # A split holds only the inputs, so what was amiss with their files must be found again.
+        return verdicts.doubted([doubt_of(x) for x in read_files(samples.paths.tolist(), form)])
 
     def raw_probabilities(self, seen: np.ndarray) -> np.ndarray:
         """(N, classes), uncalibrated, for inputs like an answer's `seen`. Heat maps use it."""
