@@ -151,7 +151,7 @@ def settle(foreign: Foreign, labelled: Labelled | None = None) -> tuple[keras.Mo
         reading, card = trial.reading, replace(foreign.card(trial.form), classes=trial.classes)
         note(
             f"{foreign.name} takes {reading}: that way it gets {trial.accuracy:.1%} of "
-            f"{trial.samples:,} samples of {trial.description} right."
+            f"{trial.samples:,} samples right, from {trial.description}."
         )
         if trial is on_digits:
             data = "mnist" if set(DIGITS) == set(card.classes) else None
@@ -220,6 +220,11 @@ def _try_labelled(foreign: Foreign, labelled: Labelled) -> list[_Trial]:
     for classes in dict.fromkeys(orders):
         if trial := _race(foreign, cache(lambda form, order=classes: samples(form, order)), 0.0):
             trials.append(replace(trial, classes=classes, description=data.description))
+    if not trials:
+        note(
+            f"No reading of {foreign.name} is clearly right on {data.description}. They may be "
+            "too few, or its classes may be in another order, which zoo-convert --classes gives."
+        )
     return trials
 
 
@@ -229,7 +234,8 @@ def _race(foreign: Foreign, samples: Callable[[InputForm], Split], least: float)
     None also if several do equally well and yet give different labels.
     """
     left = [*foreign.likely, *foreign.unlikely]
-    for count in (_FIRST_ROUND, _SECOND_ROUND):
+    available = len(samples(left[0].layout.form))
+    for count in sorted({min(_FIRST_ROUND, available), available}):
         given = [samples(reading.layout.form).take(slice(count)) for reading in left]
         truth = given[0].y
         scores = [reading.scores(part.x) for reading, part in zip(left, given, strict=True)]
