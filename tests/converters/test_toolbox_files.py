@@ -261,3 +261,19 @@ def test_refusals(save_mat, struct, message):
 @pytest.mark.parametrize("whole", [after_a_batch(cnn(12)), nn(64, 4, 2)])
 def test_damaged_structs_are_refused_or_run(check_damaged_networks, whole):
     check_damaged_networks(whole, size=(8, 8), upright=True, pixels="0..1")
+
+
+@pytest.mark.parametrize(
+    "recipe, net",
+    [
+        ("mnist_cnn", after_a_batch(cnn(12), hidden=FUNCTIONS["relu"], output=FUNCTIONS["relu"])),
+        ("mnist_nn", nn(64, 5, 4, dropoutFraction=0.25)),
+    ],
+)
+def test_its_recipe_trains_it_further(save_mat, tmp_path, recipe, net):
+    told = {"size": (8, 8), "upright": True, "pixels": "0..1"}
+    start = zoo.convert(save_mat({"net": net}), tmp_path / "net.keras", **told).path
+    data = RNG.integers(0, 256, (40, 8, 8), np.uint8), np.arange(40) % 4
+    zoo.train(recipe, init=start, data=data, out=tmp_path / "run", epochs=1, lr=1e-4)
+    before, after = (zoo.load(path).get_weights()[-1] for path in (start, tmp_path / "run"))
+    assert 0 < np.abs(after - before).max() < 1e-2

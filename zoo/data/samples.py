@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -96,6 +97,10 @@ class Kind(ABC):
     def by_convention(self, files: Sequence[tuple[str, ...]]) -> Named:
         """What a field's own way of naming says of these paths, which are given in parts."""
         return Named()
+
+    def by_index(self, path: Path, variables: dict[str, Any]) -> Samples | None:
+        """The files that a `.mat` file lists, if it is a field's own kind of index."""
+        return None
 
     def from_digits(self, digits: Dataset) -> Dataset:
         """The bundled digits as samples of this kind."""

@@ -79,6 +79,10 @@ def read_samples(source: Source, kind: Kind, label: str | None, group: str | Non
             if label or request.group_name:
                 raise UsageError(f"{path} is an imdb, so leave out --label and --group.")
             return read_imdb(path, variables)
+        if (listed := kind.by_index(path, variables)) is not None:
+            if label or request.group_name:
+                raise UsageError(f"{path} is an index file, so leave out --label and --group.")
+            return listed
         return read_variables(variables, kind, request, is_matlab=True)
     if suffix in TABLE_SUFFIXES | {".txt"}:
         finder = FileFinder(path.parent, kind.suffixes, None)

@@ -75,7 +75,7 @@ def _upgraded_object(entry: dict[str, Any]) -> dict[str, Any]:
     """One object of the JSON. Those inside it have been through here already."""
     kind, config = entry.get("class_name"), entry.get("config", {})
     if kind == "Sequential":
-        config = {"layers": config} if isinstance(config, list) else config
+        config = {"name": "sequential", "layers": config} if isinstance(config, list) else config
         return {**entry, "config": {**config, "layers": _with_input_layer(config["layers"])}}
     if kind in ("Functional", "Model"):
         if "module" in entry:

@@ -10,6 +10,7 @@ from zoo.data.dataset import Dataset
 from zoo.data.form import InputForm
 from zoo.data.samples import Inputs, Kind, Samples
 from zoo.data.spd.descriptors import descriptors
+from zoo.data.spd.index import read_index
 from zoo.data.spd.matrices import SUFFIXES, as_numbers, is_matrix, is_symmetric, read_array
 from zoo.data.spd.samples import as_inputs
 from zoo.errors import ZooError
@@ -20,6 +21,9 @@ class Matrices(Kind):
     suffixes = SUFFIXES
     expected = "matrices or recordings, of shape (N, n, n) or (N, channels, time),"
     labels_in_names = True
+
+    def by_index(self, path: Path, variables: dict[str, Any]) -> Samples | None:
+        return read_index(path, variables)
 
     def from_digits(self, digits: Dataset) -> Dataset:
         return descriptors(digits)
