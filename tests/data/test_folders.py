@@ -182,3 +182,9 @@ def test_the_trainer_shows_the_expected_layout_for_a_single_class(folder, zoo_cl
     root = folder("train/a/1.jpg", "train/a/2.jpg", "val/b/1.jpg")
     result = zoo_cli("train", "mnist_nn", "--data", root)
     assert result.exit_code == 1 and EXPECTED_LAYOUT in result.stderr
+
+
+def test_pictures_that_each_have_a_different_namesake_are_refused(folder):
+    names = [f"{c}/{shot}.{end}" for c in "ab" for shot in range(5) for end in ("jpg", "png")]
+    with pytest.raises(ZooError, match=r"a/0\.jpg and a/0\.png\. If one kind is masks"):
+        load_dataset(folder(*names), FORM)

@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from zoo.data.images.kind import Pictures
+from zoo.data.images.reader import Pictures
 from zoo.data.readers.layout import EXPECTED_LAYOUT, MAX_DEPTH, image_files
 from zoo.data.sources import read_samples
 from zoo.errors import ZooError
@@ -211,3 +211,12 @@ def test_classes_that_link_to_each_other_give_each_file_once(folder):
     for name, other in itertools.permutations("abcdefghijkl", 2):
         (root / name / other).symlink_to(root / other)
     assert labels(root) == {"all": list("abcdefghijkl")}
+
+
+@pytest.mark.parametrize(
+    "names", [["{}/{}.png", "{}/{}_mask.png"], ["{}/images/{}.png", "{}/masks/{}.png"]]
+)
+def test_masks_beside_their_pictures_are_no_samples(folder, names):
+    root = folder(*(name.format(c, n) for name in names for c in ("mask", "none") for n in (1, 2)))
+    assert labels(root) == {"all": ["mask", "mask", "none", "none"]}
+    assert read(root).groups is None

@@ -2,6 +2,7 @@ import contextlib
 
 import matio
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.io
 from hypothesis import given, settings
@@ -159,7 +160,7 @@ def test_a_bad_matrix_is_refused_by_name(x, cause, tmp_path):
     [
         ({"x": X * np.array([1, 1, -1, 1, 1, 1])[:, None, None], "y": Y}, "Sample 3 of 6 in x"),
         ({"x": X, "y": Y[:5]}, "one label for each"),
-        ({"x": X, "a": Y, "b": Y % 2}, "any of a, b. Name the variable with --label"),
+        ({"x": X, "a": Y, "b": Y % 2}, "any of a .*, b .* with --label"),
         ({"x": X, "y": Y + 0.5}, "labels that are not"),
         ({"y": Y}, "holds nothing"),
         ({"a": X, "z": X, "y": Y}, "holds a, z"),
@@ -253,3 +254,16 @@ def test_a_recording_is_recognised_however_long_the_others_are():
     short, long = ([SIGNALS[0, :, :5], SIGNALS[1, :, :end]] for end in (6, 9))
     first, second = (load_dataset((x, [0, 1]), DESCRIPTOR).split("all") for x in (short, long))
     assert (first.identities["digest"] == second.identities["digest"]).tolist() == [True, False]
+
+
+def test_an_npy_file_for_each_variable(tmp_path):
+    for name, array in {"covs": X, "labels": Y, "subjects": Y % 2}.items():
+        np.save(tmp_path / name, array)
+    assert_holds(data := read_spd(tmp_path), all=slice(6))
+    assert data.split("all").groups.tolist() == list("100100")
+
+
+@pytest.mark.parametrize("version", ["v7", "v7.3"])
+def test_labels_of_matlabs_categorical_class(tmp_path, version):
+    matio.save_to_mat(tmp_path / "a.mat", {"X": LAST, "T": pd.Categorical(Y.astype(str))}, version)
+    assert_holds(read_spd(tmp_path / "a.mat"), all=slice(6))

@@ -90,7 +90,7 @@ def test_a_column_for_each_class(root):
 
 def test_with_several_candidates_the_label_is_asked_for(root):
     table = TABLE.rename(columns={"label": "species"}).assign(colour=list("rrrrgggg"))
-    with pytest.raises(ZooError, match=r"species, colour\. Name the column with --label"):
+    with pytest.raises(ZooError, match=r"species .*, colour .* with --label"):
         read(root, table)
     assert_is_the_table(read(root, table, label="Species", group="colour"), "rrrrgggg")
     assert_is_the_table(read(root, table, label="species", group="none"), None)
@@ -200,3 +200,43 @@ def test_each_row_of_pixels_is_answered(zoo_cli, mnist, header):
     answers = list(map(json.loads, result.stdout.splitlines()))
     assert [int(answer["label"]) for answer in answers] == test.y.tolist()
     assert answers[1]["input"] == "test.csv[1]"
+
+
+def test_lists_of_files_for_each_split_with_spaces_between_the_cells(root):
+    for name, rows in {"train": TABLE[:6], "val": TABLE[6:]}.items():
+        lines = [f"{row.image}   {row.label}\n" for row in rows.itertuples()]
+        (root / f"{name}.txt").write_text("".join(lines), "utf-8")
+    TABLE[:2].to_csv(root / "examples.csv", index=False)
+    data = load_dataset(root, FORM)
+    np.testing.assert_array_equal(data.split("val").x[..., 0], X[6:])
+    assert (data.classes, len(data.train)) == (("bœuf", "chat"), 6)
+
+
+def test_class_folders_take_groups_and_splits_from_a_table(root):
+    for row in TABLE.itertuples():
+        (root / row.label).mkdir(exist_ok=True)
+        (root / row.image).rename(root / row.image.replace("img", row.label))
+    table = TABLE.drop(columns="label").assign(split=["train"] * 6 + ["test"] * 2)
+    table.to_csv(root / "people.csv", index=False)
+    data = load_dataset(root, FORM)
+    assert (data.classes, data.split("test").groups.tolist()) == (("bœuf", "chat"), ["d", "d"])
+
+
+def test_parts_of_an_archive_are_not_taken_for_classes(root):
+    (root / "img2").mkdir()
+    for name in TABLE.image[:4]:
+        (root / name).rename(root / name.replace("img", "img2"))
+    table = TABLE.rename(columns={"label": "dx"}).assign(sex=list("mmffmmff"))
+    table.to_csv(root / "metadata.csv", index=False)
+    with pytest.raises(ZooError, match=r"\(dx, sex\)\. Give --label folder"):
+        load_dataset(root, FORM)
+
+
+@pytest.mark.parametrize("header", [True, False])
+def test_pixels_and_labels_in_a_table_each(tmp_path, header):
+    for split, rows in {"Train": slice(6), "Test": slice(6, 8)}.items():
+        PIXELS[rows].to_csv(tmp_path / f"csv{split}Images 8x36.csv", index=False, header=header)
+        DIGITS[rows].to_csv(tmp_path / f"csv{split}Label 8x1.csv", index=False, header=header)
+    test = load_dataset(tmp_path, FORM).split("test")
+    np.testing.assert_array_equal(test.x[..., 0], X[6:])
+    assert test.y.tolist() == [0, 1]

@@ -30,7 +30,7 @@ def method_of(form: InputForm) -> Method:
 def kind_of(form: InputForm) -> Kind:
     """What reads a whole data set for a model of this form."""
     # Imported here, as reading pictures goes through the table above.
-    from zoo.data.images.kind import Pictures
+    from zoo.data.images.reader import Pictures
     from zoo.data.spd.reader import Matrices
 
     return Pictures() if method_of(form).gives_pixels else Matrices()

@@ -14,9 +14,9 @@ import numpy as np
 from zoo.console import note
 from zoo.data.dataset import MAX_CLASSES, NO_CLASS, Dataset, Split
 from zoo.data.form import InputForm
-from zoo.data.identity import identified, identify, identities_of, with_originals
+from zoo.data.identity import identified, identify, identities_of, repeats, with_originals
 from zoo.data.methods import kind_of, method_of
-from zoo.data.readers.layout import as_text, counted, few, natural
+from zoo.data.readers.layout import as_text, counted, few, natural, stem_of
 from zoo.data.samples import UNSPLIT, Inputs, Samples
 from zoo.data.seen import Seen
 from zoo.data.splits import held_out_rows
@@ -24,6 +24,7 @@ from zoo.errors import ZooError
 
 _MOST_ERRORS = 20
 _MOST_COUNTS = 100
+_FEWEST_PAIRS = 10
 _OTHER_PEOPLE = "Give --group none if such samples may be scored, or --group another name."
 
 
@@ -54,6 +55,7 @@ def as_dataset(samples: Samples, form: InputForm, source: str) -> Dataset:
         f"Read {len(whole):,} {method.noun} from {source}, with labels from "
         f"{samples.labels_from}, and {groups if has_groups else 'no groups'}."
     )
+    _refuse_companions(whole, source)
     _report_conflicts(whole, classes)
     names = [name for name in (UNSPLIT, "train", "val", "test") if name in samples.splits]
     splits = {n: whole.take(samples.splits == n) if len(names) > 1 else whole for n in names}
@@ -205,6 +207,24 @@ def _readable(samples: Samples, inputs: Inputs, source: str) -> Samples:
             )
     note(f"Left out {counted(inputs.errors, 'unreadable file')} of {len(samples):,}.")
     return kept
+
+
+def _refuse_companions(samples: Split, source: str) -> None:
+    """Refuse files that come in pairs such as 1.jpg and 1.png, unless those are copies."""
+    if samples.names is None:
+        return
+    names, originals = samples.names.tolist(), identities_of(samples)["original"].tolist()
+    pairs = [
+        (names[first], names[row])
+        for row, first in repeats(map(stem_of, names))
+        if names[row] != names[first] and originals[row] != originals[first]
+    ]
+    if len(pairs) >= max(0.4 * len(names), _FEWEST_PAIRS):
+        raise ZooError(
+            f"The files of {source} come in pairs that differ, such as {' and '.join(pairs[0])}. "
+            "If one kind is masks or other companions, move it out. If all are samples, give "
+            "each a name of its own."
+        )
 
 
 def _report_conflicts(samples: Split, classes: tuple[str, ...]) -> None:

@@ -19,7 +19,7 @@ def read_mat(path: Path) -> dict[str, Any]:
 
     numbers: an array with MATLAB's shape, never squeezed. MATLAB stores whole numbers in small
              integer types, so convert to floats before any arithmetic.
-    text:    a str; or a list of them, for several rows.
+    text:    a str; or a list of them, for several rows, a string array or a categorical.
     struct:  a dict; or a list of them, for a struct array.
     cell:    a flat list, in MATLAB's order.
     handle:  a function handle is its text, such as "@(x)max(0,x)" or "@tanh". It is never run.
@@ -51,7 +51,8 @@ def _load(path: Path) -> dict[str, Any]:
             content = v5.checked(file.read(), MAX_BYTES) if version == 1 else file.read()
             variables = scipy.io.loadmat(io.BytesIO(content), spmatrix=False)
             objects = bytes(variables.get("__function_workspace__", b""))
-            if b"\0string\0" not in objects:  # SciPy does not read MATLAB's `string` class.
+            # SciPy reads neither of these classes, in which MATLAB's users keep their labels.
+            if b"\0string\0" not in objects and b"\0categorical\0" not in objects:
                 return variables
             v5.check_objects(objects)
             return _load_with_objects(path)
@@ -80,6 +81,9 @@ def _plain(value: Any) -> Any:
         text = field(_plain(np.asarray(value)), "function_handle.function")
         # An anonymous function's text follows a tag, as in "sf%0@(x)x".
         return f"@{text.partition('@')[2] or text}" if isinstance(text, str) else None
+    if type(value).__name__ == "Categorical":
+        names = np.array([*map(str, value.categories), ""])  # The code of <undefined> is -1.
+        return names[value.codes].ravel(order="F").tolist()
     if type(value) is not np.ndarray:
         return None
     if value.dtype.kind in "biufc":

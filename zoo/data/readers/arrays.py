@@ -43,6 +43,14 @@ def npz_arrays(path: Path) -> dict[str, np.ndarray]:
         raise ZooError(f"{path} cannot be read as an .npz file of numbers ({error}).") from error
 
 
+def npy_array(path: Path) -> np.ndarray:
+    """Mapped, so that a damaged header cannot ask for more memory than the file has."""
+    try:
+        return np.asarray(np.lib.format.open_memmap(path, mode="r"))
+    except Exception as error:  # Each way to damage a header has an exception of its own.
+        raise ZooError(f"{path} cannot be read as a .npy file of numbers ({error}).") from error
+
+
 def idx_files(folder: Path) -> dict[str, Path]:
     """The IDX files in `folder`, by the key that each would have in an `.npz`."""
     found: dict[str, Path] = {}

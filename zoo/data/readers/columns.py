@@ -108,7 +108,6 @@ def _label_column(columns: Columns, source: str, noun: str) -> str:
     options = options or [name for name in columns if {"label", "labels"} & set(words(name))]
     if not options:
         options = [name for name in columns if not is_group_name(name)]
-        # A column of one value, or of another in each row, holds no classes.
         options = [n for n in options if 1 < _distinct(columns[n]) < len(columns[n])] or options
         options = [n for n in options if not {"id", "index", "idx", "fold"} & set(words(n))]
     if not options:
@@ -119,8 +118,9 @@ def _label_column(columns: Columns, source: str, noun: str) -> str:
             f"Add one called 'label'{remedy}."
         )
     if not all(is_same_partition(columns[options[0]], columns[name]) for name in options[1:]):
+        shown = [f"{name} (such as {columns[name][0]})" for name in options]
         raise ZooError(
-            f"The labels of {source} could be any of {few(options, 20)}. "
+            f"The labels of {source} could be any of {few(shown, 20)}. "
             f"Name the {noun} with --label."
         )
     # Of a class's number and its name, the name is the more useful.
@@ -146,6 +146,11 @@ def _as_splits(column: np.ndarray, place: str) -> np.ndarray:
             "Write train, val and test there, or 1, 2 and 3; or rename it if it is something else."
         )
     return np.array(splits)[which] if any(splits) else np.full(len(column), UNSPLIT)
+
+
+def could_be_classes(column: np.ndarray) -> bool:
+    """Whether the values repeat as classes do, unlike a counter or a constant."""
+    return 1 < _distinct(column) <= len(column) / 2
 
 
 def is_same_partition(first: np.ndarray, second: np.ndarray) -> bool:

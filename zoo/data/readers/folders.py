@@ -12,7 +12,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from zoo.data.readers.columns import Request, find_name, is_same_partition
+from zoo.data.readers.columns import Request, could_be_classes, find_name, is_same_partition
 from zoo.data.readers.layout import (
     EXPECTED_LAYOUT,
     Listing,
@@ -31,7 +31,7 @@ PLACES = {
     "folder": "the folders' names",
     "subfolder": "the subfolders' names",
     "name": "the words of the file names",
-    "ending": "the file names, after their last underscore",
+    "ending": "what follows the last underscore of the file names",
 }
 """What `--label` and `--group` can name in a folder."""
 
@@ -40,6 +40,8 @@ _DOCUMENTS = re.compile(
     r"\.(txt|md|rst|html?|xml|jsonl?|ya?ml|toml|ini|cfg|log|[ct]sv|xlsx?|docx?|pptx?|zip|db"
     r"|py[cdi]?|ipynb|m|r|sh|js|css|c|h|cpp|java|keras|h5|onnx|pb|pth?|pkl|tflite|ckpt|v2)|"
 )
+_MASK_ENDING = re.compile(r"[-_](mask|seg|segmentation|gt)([-_]\d+)?$", re.IGNORECASE)
+_MASK_FOLDER = re.compile("(mask|seg|segmentation|gt|ground.?truth)s?", re.IGNORECASE)
 
 
 def read_folder(listing: Listing, kind: Kind, request: Request) -> Samples:
@@ -63,11 +65,19 @@ def read_folder(listing: Listing, kind: Kind, request: Request) -> Samples:
     label = label or (None if named.labels else _place_of_labels(files, kind, request))
     labels = _column(label, files) if label else np.array(named.labels)
     if not (labels != "").any():
-        can_name = _are_classes(_column("name", files))
-        remedy = " If the file names say the classes, give --label name." * can_name
+        remedy = "".join(
+            f" If the classes are {PLACES[place]}, give --label {place}."
+            for place in ("name", "ending")
+            if could_be_classes(_column(place, files))
+        )
         raise ZooError(f"{request.source} has no class folders. {EXPECTED_LAYOUT}{remedy}")
     if label == "folder":
         _require_every_class(listing, files, request)
+        if (is_mask := _masks(files)).any():  # They get no class, and play no part in the groups.
+            labels = np.where(is_mask, "", labels)
+            files = [
+                parts[-1:] if mask else parts for parts, mask in zip(files, is_mask, strict=True)
+            ]
 
     groups: np.ndarray | None
     if group:
@@ -167,9 +177,9 @@ def _place_of_labels(files: list[Parts], kind: Kind, request: Request) -> str:
             )
         return "folder"
     endings, names = _column("ending", files), _column("name", files)
-    if not _are_classes(names):
+    if not could_be_classes(names):
         return "ending"
-    if not _are_classes(endings):
+    if not could_be_classes(endings):
         return "name"
     if is_same_partition(endings, names):
         return "ending"
@@ -195,9 +205,15 @@ def _column(place: str, files: Sequence[Parts]) -> np.ndarray:
     return np.array([spelled[text] for text in texts])
 
 
-def _are_classes(column: np.ndarray) -> bool:
-    """Whether the values repeat as classes do, unlike a counter or a constant."""
-    return 1 < len(set(column.tolist()) - {""}) <= len(column) / 2
+def _masks(files: list[Parts]) -> np.ndarray:
+    """Which files outline another of their class: 1_mask.png for 1.png, or masks/1.png."""
+    keys, are_masks = [], []
+    for parts in files:
+        stem, marks = _MASK_ENDING.subn("", stem_of(parts[-1]))
+        keys.append((parts[0], stem))
+        are_masks.append(bool(marks) or any(map(_MASK_FOLDER.fullmatch, parts[1:-1])))
+    others = {key for key, is_mask in zip(keys, are_masks, strict=True) if not is_mask}
+    return np.array([one and key in others for key, one in zip(keys, are_masks, strict=True)])
 
 
 def _groups(

@@ -85,7 +85,8 @@ def _parse(path: Path) -> tuple[list[str], pd.DataFrame]:
 
     # The separator is the one that cuts most lines into the same number of cells.
     separator = max("\t;,|", key=lambda one: _usual_width(cells(one))[1])
-    if not _usual_width(cells(separator))[1] and path.suffix.lower() == ".txt":
+    is_single = not _usual_width(cells(separator))[1]
+    if is_single and all(len(row) != 1 for row in cells(" ")):  # A list of "FILE CLASS".
         separator = " "
     rows = cells(separator)
     start = _first_row(rows)

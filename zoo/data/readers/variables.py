@@ -115,7 +115,7 @@ def _stacks(variables: Variables, kind: Kind, request: Request) -> dict[str, str
     for name in variables:
         if _is_labels(name, request) and _split_of(name, stacks) not in ("", *stacks):
             raise ZooError(f"{request.source} has {name}, but no samples for that split. Add them.")
-    return stacks
+    return dict(sorted(stacks.items(), key=lambda item: item[0] != "train"))
 
 
 def _split_of(name: str, stacks: dict[str, str]) -> str:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from zoo.data.readers.arrays import npy_array
 from zoo.errors import ZooError
 from zoo.matfile.values import flattened
 
@@ -22,11 +23,7 @@ def read_array(path: Path, may_be_stack: bool = False) -> np.ndarray:
 
         values = [value for _, value in flattened(read_mat(path))]
     elif path.suffix.lower() == ".npy":
-        try:
-            # Mapped, so that a damaged header cannot ask for more memory than the file has.
-            values = [np.array(np.lib.format.open_memmap(path, mode="r"))]
-        except Exception as error:  # Each way to damage a header has an exception of its own.
-            raise ZooError(f"{path} cannot be read as a .npy file of numbers ({error}).") from error
+        values = [np.array(npy_array(path))]
     else:
         raise ZooError(f"{path} is not a matrix. Give a .npy or .mat file.")
     found = [value.squeeze() for value in values if is_matrix(value)]
