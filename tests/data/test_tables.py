@@ -122,6 +122,11 @@ def test_missing_files_and_labels_are_named(root, capsys):
     assert "001.png" in (notes := capsys.readouterr().err) and "002.png" in notes
 
 
+def test_a_class_is_one_whatever_spaces_it_has(root):
+    labels = ["sea lion", "sea\xa0lion", "sea  lion", " ox", "ox", "ox", "#REF!", "N/A"]
+    assert read(root, TABLE.assign(label=labels)).classes == ("ox", "sea lion")
+
+
 def test_a_name_that_fits_two_files_is_refused(root):
     (root / "masks").mkdir()
     (root / "masks/003.png").touch()
@@ -165,6 +170,7 @@ FIRST, LAST = pd.concat([DIGITS, PIXELS], axis=1), pd.concat([PIXELS, DIGITS], a
     [
         FIRST,
         LAST,
+        FIRST.sort_index(axis=1),
         LAST.rename(columns={"label": "digit"}).to_csv(sep=";"),
         FIRST.to_csv(index=False, header=False),
         LAST.to_csv(index=False, header=False),
@@ -240,3 +246,10 @@ def test_pixels_and_labels_in_a_table_each(tmp_path, header):
     test = load_dataset(tmp_path, FORM).split("test")
     np.testing.assert_array_equal(test.x[..., 0], X[6:])
     assert test.y.tolist() == [0, 1]
+
+
+def test_a_table_without_pixels_does_not_stop_a_batch(zoo_cli, root):
+    (root / "labels.csv").write_text(CLEAN, "utf-8")
+    result = zoo_cli("predict", "mnist_nn", "labels.csv", "img/000.png")
+    assert result.exit_code == 1 and "no rows of pixels" in result.stderr
+    assert result.stdout.startswith("img/000.png: ")

@@ -53,7 +53,9 @@ def select(
     if job and job.group == NO_GROUPS:
         group = group or job.group
     read = cache(
-        partial(load_dataset, data, label=label, group=group, needs_train=split == "train")
+        partial(
+            load_dataset, data, label=label, group=group, needs_train=split in ("train", UNSPLIT)
+        )
     )
 
     chosen = _choose(leader, data, read, split, is_given)

@@ -11,6 +11,7 @@ from zoo.data.form import Doubtful, InputForm, Method
 from zoo.data.images.decode import IMAGE_SUFFIXES, as_displayed, decode
 from zoo.data.images.depth import in_byte_range
 from zoo.data.images.resize import padded, squeezed
+from zoo.data.readers.pixel_rows import pictures_in
 from zoo.data.readers.sheets import TABLE_SUFFIXES
 from zoo.errors import ZooError
 
@@ -36,6 +37,8 @@ class PictureMethod(Method):
         return 2 * max(form.shape[:2])
 
     def read(self, path: Path, form: InputForm) -> np.ndarray:
+        if path.suffix.lower() in TABLE_SUFFIXES:
+            return self.convert(pictures_in(path)[0], str(path), form)
         return self.fit(decode(path, self.mode(form), self.decoded_side(form)), form)
 
     def convert(self, value: object, name: str, form: InputForm) -> np.ndarray:
@@ -51,9 +54,10 @@ class PictureMethod(Method):
         """The pictures of a table with a row of pixels for each."""
         if not isinstance(source, Path) or source.suffix.lower() not in TABLE_SUFFIXES:
             return None
-        from zoo.data.readers.pixel_rows import pictures_in
-
-        return pictures_in(source)
+        try:
+            return pictures_in(source)
+        except ZooError:
+            return None  # It is read again as one input, which gets the error as its answer.
 
     def is_stack(self, array: np.ndarray, form: InputForm) -> bool:
         return array.ndim == 4 or (array.ndim == 3 and array.shape[2] > 4)

@@ -75,11 +75,6 @@ def idx_arrays(paths: dict[str, Path]) -> dict[str, np.ndarray]:
     return arrays
 
 
-def is_emnist(path: Path) -> bool:
-    """EMNIST stores its pictures transposed, and only its files' names tell it from MNIST."""
-    return path.name.lower().startswith("emnist")
-
-
 def read_idx(path: Path) -> np.ndarray:
     # Browsers unpack a download and leave its name, so the content decides.
     with path.open("rb") as raw:

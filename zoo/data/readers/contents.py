@@ -13,7 +13,7 @@ from zoo.data.readers import arrays
 from zoo.data.readers.columns import Request, could_be_classes, is_same_partition, joined_columns
 from zoo.data.readers.folders import PLACES, read_folder
 from zoo.data.readers.layout import Listing, few, list_folder, stem_of, suffix_of
-from zoo.data.readers.names import SPLIT_NAMES, is_called, is_group_name, split_in
+from zoo.data.readers.names import SPLIT_NAMES, is_called, is_emnist, is_group_name, split_in
 from zoo.data.readers.pixel_rows import pixel_rows
 from zoo.data.readers.sheets import TABLE_SUFFIXES, read_sheet
 from zoo.data.readers.tables import FileFinder, Table, open_table, read_tables
@@ -31,7 +31,7 @@ def read_contents(root: Path, kind: Kind, request: Request) -> Samples:
     """The samples of a folder, by whichever of its contents says what they are."""
     if idx := arrays.idx_files(root):
         samples = read_variables(arrays.idx_arrays(idx), kind, request, is_matlab=False)
-        return replace(samples, transposed=any(map(arrays.is_emnist, idx.values())))
+        return replace(samples, transposed=any(map(is_emnist, idx.values())))
     listing = list_folder(root, kind.suffixes)
     if variables := _arrays_in(listing):
         return read_variables(variables, kind, request, is_matlab=False)

@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from pathlib import Path
 from typing import NamedTuple
 
 _WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[0-9]+|[^\W\d_]+")
@@ -65,3 +66,8 @@ def is_called(name: str, options: str) -> bool:
 
 def is_group_name(name: str) -> bool:
     return any(is_called(name, options) for options in GROUP_NAMES)
+
+
+def is_emnist(path: Path) -> bool:
+    """EMNIST stores its pictures transposed, and only its files' names tell it from MNIST."""
+    return path.name.lower().startswith("emnist")

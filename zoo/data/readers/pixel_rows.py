@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from zoo.data.images.arrays import from_rows, in_pixel_range, row_shape
-from zoo.data.readers.arrays import is_emnist
+from zoo.data.readers.layout import natural
+from zoo.data.readers.names import is_emnist
 from zoo.data.readers.columns import Columns
 from zoo.data.readers.sheets import Sheet, read_sheet
 from zoo.errors import ZooError
@@ -47,6 +48,8 @@ def pixel_rows(sheet: Sheet, label: str | None = None) -> tuple[np.ndarray, Colu
             f"{sheet.path} has {len(pixels):,} columns of pixels, which make no square picture. "
             "Save the pictures as an .npz file of shape (N, H, W)."
         )
+    if has_header:  # A program may have sorted them as text: pixel1, pixel10, pixel100.
+        pixels.sort(key=lambda place: natural(names[place]))
     others = sorted(set(range(width)).difference(pixels))
     columns = {names[at]: sheet.column(at, has_header) for at in others if names[at]}
     return from_rows(_numbers(sheet, pixels, has_header)), columns

@@ -23,7 +23,8 @@ TABLE_SUFFIXES = _WORKBOOKS | {".csv", ".tsv"}
 
 _TOP_LINES = 50
 _MOST_TEXT_COLUMNS = 40
-_MISSING = ["nan", "NaN", "NULL", "null", "N/A", "n/a", "#N/A", "?", "-"]
+# How programs write a missing value, and Excel its errors. "NA" and "None" may be classes.
+_MISSING = "nan|NaN|NULL|null|N/A|n/a|#N/A|#[A-Z/0]+[!?]"
 
 
 @dataclass(frozen=True)
@@ -34,13 +35,18 @@ class Sheet:
     first: list[str]
     body: pd.DataFrame
 
-    def column(self, place: int, has_header: bool = True) -> np.ndarray:
-        """(N,) texts with no space round them, and "" where a value is missing."""
+    def column(self, place: int, has_header: bool = True, as_typed: bool = False) -> np.ndarray:
+        """(N,) texts with no space round them, and "" where a value is missing.
+
+        Any run of spaces within a text becomes one plain space, unless it must stay `as_typed`.
+        """
         import pandas as pd
 
         which, values = pd.factorize(self.body.iloc[:, place], use_na_sentinel=False)
         cells = pd.Series([self.first[place], *values], dtype=object).fillna("").astype(str)
-        cells = cells.str.strip().str.normalize("NFC").replace(_MISSING, "")
+        cells = cells.str.strip().str.normalize("NFC")
+        cells = cells.mask(cells.str.fullmatch(_MISSING), "")
+        cells = cells if as_typed else cells.str.split().str.join(" ")
         # A spreadsheet may write the class 7 as 7.0.
         texts = np.array(cells.str.replace(r"^(-?\d+)[.,]0+$", r"\1", regex=True).tolist())
         return texts[which + 1] if has_header else texts[np.r_[0, which + 1]]

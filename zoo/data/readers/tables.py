@@ -11,10 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from zoo.data.readers.arrays import is_emnist
 from zoo.data.readers.columns import Columns, Request, from_columns, joined_columns
 from zoo.data.readers.layout import Listing, Parts, as_text, few, list_folder, stem_of, suffix_of
-from zoo.data.readers.names import split_in, words
+from zoo.data.readers.names import is_emnist, split_in, words
 from zoo.data.readers.pixel_rows import pixel_rows
 from zoo.data.readers.sheets import Sheet, read_sheet
 from zoo.data.samples import UNSPLIT, Kind, Samples
@@ -96,7 +95,9 @@ def open_table(path: Path, finder: FileFinder, label: str | None) -> Table | Non
         for at, name in enumerate(names)
         if at != place and (name or at)  # A first column with no name numbers the rows.
     }
-    return Table(path, sheet.column(place, has_header), _without_one_hot(columns, label))
+    return Table(
+        path, sheet.column(place, has_header, as_typed=True), _without_one_hot(columns, label)
+    )
 
 
 def read_tables(tables: list[Table], finder: FileFinder, kind: Kind, request: Request) -> Samples:
@@ -123,7 +124,7 @@ def _file_column(sheet: Sheet, finder: FileFinder) -> int | None:
     """The column whose cells name files. Small numbers may do so by chance, as 1 names 1.jpg."""
     scores = {}
     for place, name in enumerate(sheet.first):
-        column = sheet.column(place, has_header=False)
+        column = sheet.column(place, has_header=False, as_typed=True)
         tried = column[:: len(column) // _TRIED_ROWS + 1].tolist()
         if 2 * len(set(tried)) <= len(tried):
             continue
