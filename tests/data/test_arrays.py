@@ -85,6 +85,7 @@ def test_labels_however_saved(tmp_path, y):
     ("arrays", "cause"),
     [
         ({"x": X - 128.0}, "not pixels"),
+        ({"x": X - 33.0}, "not pixels"),
         ({"x": X * np.nan}, "not pixels"),
         ({"x": X[:0], "y": Y[:0]}, "holds nothing where images"),
         ({"x": X.reshape(6, 1, 5, 5).repeat(7, axis=1)}, "grey or RGB"),
@@ -96,6 +97,13 @@ def test_labels_however_saved(tmp_path, y):
 def test_bad_arrays_are_named(tmp_path, arrays, cause):
     with pytest.raises(ZooError, match=cause):
         read(tmp_path, **arrays)
+
+
+@pytest.mark.parametrize("other", [X / 255, X * np.uint16(257)])
+def test_splits_on_different_scales_are_refused(tmp_path, other):
+    np.savez(tmp_path / "data.npz", x_train=X, y_train=Y, x_test=other, y_test=Y)
+    with pytest.raises(ZooError, match="Scale them alike"):
+        load_dataset(tmp_path / "data.npz", FORM)
 
 
 def test_an_idx_header_past_the_limit_is_refused_unread(tmp_path):

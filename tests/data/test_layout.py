@@ -167,6 +167,11 @@ def test_two_readings_are_refused_until_the_label_decides(folder, places, cause,
     assert sorted(set(read(root, label).labels)) == classes.split()
 
 
+def test_one_split_alone_may_lie_in_a_folder_of_its_own_name(folder):
+    root = folder("train/bus/1.jpg", "train/train/1.jpg", "val/val/bus/1.jpg", "test/test/1.jpg")
+    assert labels(root) == {"train": ["bus", "train"], "val": ["bus"]}
+
+
 def test_a_split_of_another_name_is_not_dropped(folder):
     with pytest.raises(ZooError, match="classes in holdout too"):
         read(folder("train/a/1.jpg", "val/a/1.jpg", "holdout/a/1.jpg"))

@@ -106,6 +106,17 @@ def test_a_split_column_is_obeyed(root):
     np.testing.assert_array_equal(data.split("val").x[..., 0], X[4:6])
 
 
+@pytest.mark.parametrize("flag", [{"is_train": [1] * 6 + [0] * 2}, {"Test": np.arange(8) > 5}])
+def test_a_column_of_flags_is_a_split(root, flag):
+    data = read(root, TABLE.assign(**flag))
+    np.testing.assert_array_equal(data.split("test").x[..., 0], X[6:])
+
+
+def test_coordinates_are_no_labels(root):
+    table = TABLE.rename(columns={"label": "species"}).assign(x=[1, 2] * 4, y=[3] * 4 + [4] * 4)
+    assert_is_the_table(read(root, table))
+
+
 def test_a_table_for_each_split_as_on_kaggle(root, capsys):
     TABLE[:6].to_csv(root / "train.csv", index=False)
     TABLE[6:].assign(label="chat").to_csv(root / "sample_submission.csv", index=False)

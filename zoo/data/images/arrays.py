@@ -62,8 +62,11 @@ def in_pixel_range(x: np.ndarray, splits: np.ndarray, source: str) -> np.ndarray
     """
     ranges = [_usual_range(x, np.flatnonzero(splits == split)) for split in np.unique(splits)]
     low, high = min(low for low, _ in ranges), max(high for _, high in ranges)
-    if min(top for _, top in ranges) <= 1 + OVERSHOOT and high > 255 / 4:
-        raise ZooError(f"{source} has one split in 0..1 and another in 0..255. Scale them alike.")
+    if 0 < (lower := min(top for _, top in ranges)) < high / 15:
+        raise ZooError(
+            f"{source} has one split in 0..{lower:.5g} and another in 0..{high:.5g}. "
+            "Scale them alike."
+        )
     if x.dtype == np.uint8 and (high > 1 or x.max() > 1):
         return x
     white = next((scale for scale in FULL_SCALES if high <= scale * (1 + OVERSHOOT)), math.inf)
@@ -75,7 +78,7 @@ def in_pixel_range(x: np.ndarray, splits: np.ndarray, source: str) -> np.ndarray
     pixels, is_whole = np.empty(x.shape, np.float32), True
     for rows in batch_slices(len(x), x.shape[1:]):
         batch, part = x[rows], pixels[rows]
-        if not np.isfinite(batch).all() or batch.min() < -OVERSHOOT * high:
+        if not np.isfinite(batch).all() or batch.min() < -high / 10:
             raise ZooError(
                 f"{source} has values that are not pixels: they are negative or not finite. "
                 "Save the images as they were before any centring or standardising."

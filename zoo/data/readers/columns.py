@@ -62,6 +62,8 @@ def from_columns(
     free = [name for name in left if name not in (label, group)]
     if splits is None and (named := [name for name in free if is_called(name, SPLIT_NAMES)]):
         splits = _as_splits(left.pop(named[0]), f"the {noun} '{named[0]}' of {request.source}")
+    if splits is None and (flags := [name for name in free if _is_flag(name, left[name])]):
+        splits = _from_flags({name: left.pop(name) for name in flags})
     if not label:
         options = {name: left[name] for name in free if name in left}
         label = _label_column(options, request.source, noun)
@@ -104,6 +106,8 @@ def joined_columns(parts: list[Columns], counts: list[int]) -> Columns:
 
 def _label_column(columns: Columns, source: str, noun: str) -> str:
     """The one that is called so, or else the only one that could be the labels."""
+    if {"x", "y"} <= {name.lower() for name in columns}:  # Those are a point's coordinates.
+        columns = {name: column for name, column in columns.items() if len(name) > 1}
     options = [name for name in columns if any(is_called(name, kind) for kind in LABEL_NAMES)]
     options = options or [name for name in columns if {"label", "labels"} & set(words(name))]
     if not options:
@@ -146,6 +150,21 @@ def _as_splits(column: np.ndarray, place: str) -> np.ndarray:
             "Write train, val and test there, or 1, 2 and 3; or rename it if it is something else."
         )
     return np.array(splits)[which] if any(splits) else np.full(len(column), UNSPLIT)
+
+
+def _is_flag(name: str, column: np.ndarray) -> bool:
+    """Whether a column such as "is_test" marks a split. "is_valid" may be about quality."""
+    said = split_in(name)
+    if not said.split or not set(said.rest) <= {"is"} or "valid" in words(name):
+        return False
+    return set(np.strings.lower(column).tolist()) <= {"0", "1", "false", "true"}
+
+
+def _from_flags(flags: Columns) -> np.ndarray:
+    """Each sample's split. One with no flag is in train, or in test if only train is flagged."""
+    names = [split_in(name).split for name in flags]
+    marks = [np.isin(np.strings.lower(column), ("1", "true")) for column in flags.values()]
+    return np.select(marks, names, "train" if "train" not in names else "test" * (len(names) == 1))
 
 
 def could_be_classes(column: np.ndarray) -> bool:

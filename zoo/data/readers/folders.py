@@ -120,7 +120,14 @@ def _without_splits(folders: list[Parts], request: Request) -> dict[Parts, tuple
                     f"{request.source} has classes in {'/'.join(folder[: depth + 1])} too, which "
                     "is not a split's name. Rename it to train, val or test, or move it out."
                 )
-        return {f: (placed[f][0], f[depth + 1 :]) if f in placed else ("", ()) for f in folders}
+        # An archive of one split unpacks into a folder of its name, as in train/train/cats.
+        tops = {
+            name: {f[depth + 1 : depth + 2] for f in inside if f[depth] == name} for name in splits
+        }
+        start = {name: depth + 1 + (top == {(name,)}) for name, top in tops.items()}
+        return {
+            f: (placed[f][0], f[start[f[depth]] :]) if f in placed else ("", ()) for f in folders
+        }
     return {folder: (UNSPLIT, folder) for folder in folders}
 
 

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from zoo.data.images.arrays import from_rows, in_pixel_range, row_shape
+from zoo.data.readers.columns import Columns
 from zoo.data.readers.layout import natural
 from zoo.data.readers.names import is_emnist
-from zoo.data.readers.columns import Columns
 from zoo.data.readers.sheets import Sheet, read_sheet
 from zoo.errors import ZooError
 

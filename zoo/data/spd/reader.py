@@ -67,7 +67,7 @@ class Matrices(Kind):
                 f"{source} has {len(arrays):,} samples of {rows:,} rows. "
                 f"The limit is {MAX_BYTES // 2**30} GiB of matrices."
             )
-        if rows > 2 * columns:
+        if rows > 2 * columns and form.shape[:1] not in ((), (rows,)):  # Unless a model says so.
             raise ZooError(
                 f"{source} has samples of {rows:,} by {columns:,}, which look like time by "
                 f"channels. If there are {columns:,} channels, swap those two axes. If there are "
