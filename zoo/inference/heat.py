@@ -22,10 +22,11 @@ from zoo.inference.opening import open_model
 if TYPE_CHECKING:
     import keras
 
-_COVER = 1 / 4
-"""The cover's share of the picture's height, and of its width."""
+# A cover is opaque this far from its centre, as a share of the picture's side, and then fades over
+# the same distance. A hard edge would be a new feature, which the network might answer instead.
+_RADIUS = 0.1
 # Each place of the cover costs one pass of the network, so small pictures can afford more of them.
-# With the fewest along a side, neighbouring covers still overlap by half.
+# With the fewest along a side, every pixel is still wholly hidden once.
 _FEWEST_PLACES, _MOST_PLACES = 7, 15
 _PIXELS_TO_SPEND = 500_000
 
@@ -47,19 +48,20 @@ def heat_map(model: str | Path | Classifier | keras.Model, answer: Prediction) -
     height, width, _ = seen.shape
     places = math.isqrt(_PIXELS_TO_SPEND // (height * width))
     places = min(max(places, _FEWEST_PLACES), _MOST_PLACES)
-    rows, columns = _bands(height, places), _bands(width, places)  # (R, H) and (C, W)
-    covers = (rows[:, None, :, None] & columns[:, None]).reshape(-1, height, width, 1)  # (R C, ...)
+    rows, columns = _opacities(height, places), _opacities(width, places)  # (P, H) and (P, W)
+    covers = np.einsum("rh,cw->rchw", rows, columns).reshape(-1, height, width, 1)  # (P², H, W, 1)
     colour = np.median(seen, axis=(0, 1)).astype(np.float32)
 
     whole = classifier.raw_probabilities(seen[None])
     covered = [
-        classifier.raw_probabilities(np.where(covers[batch], colour, seen))
+        classifier.raw_probabilities(seen + covers[batch] * (colour - seen))
         for batch in batch_slices(len(covers), seen.shape)
     ]
     # Unlike the probability, its log-odds still move when the model is all but certain.
     odds = _log_odds(np.concatenate([whole, *covered]), int(whole.argmax()))
-    falls = (odds[0] - odds[1:]).reshape(len(rows), len(columns))
-    return _shares(rows).T @ falls @ _shares(columns)  # (H, R) (R, C) (C, W)
+    falls = (odds[0] - odds[1:]).reshape(places, places)
+    # Each pixel gets the mean fall of the covers, weighted by how far they hid it.
+    return (rows / rows.sum(axis=0)).T @ falls @ (columns / columns.sum(axis=0))
 
 
 def _log_odds(probabilities: np.ndarray, label: int) -> np.ndarray:
@@ -67,16 +69,7 @@ def _log_odds(probabilities: np.ndarray, label: int) -> np.ndarray:
     return np.log(probabilities[:, label]) - np.log(others)
 
 
-def _bands(length: int, places: int) -> np.ndarray:
-    """(places, length) booleans: what the cover hides along one axis, from edge to edge."""
-    size = math.ceil(_COVER * length)
-    starts = np.unique(np.linspace(0, length - size, places).round())
-    offsets = np.arange(length) - starts[:, None]
-    return (offsets >= 0) & (offsets < size)
-
-
-def _shares(bands: np.ndarray) -> np.ndarray:
-    """Each band's share in each pixel. It fades towards the band's ends, to make a smooth map."""
-    from_start, from_end = bands.cumsum(axis=1), bands[:, ::-1].cumsum(axis=1)[:, ::-1]
-    weights = np.minimum(from_start, from_end)
-    return weights / weights.sum(axis=0)
+def _opacities(length: int, places: int) -> np.ndarray:
+    """(places, length): how far the cover hides each pixel along one axis, from 0 to 1."""
+    centres, pixels = ((np.arange(n, dtype=np.float32) + 0.5) / n for n in (places, length))
+    return (2 - np.abs(pixels - centres[:, None]) / _RADIUS).clip(0, 1)
