@@ -1,5 +1,6 @@
 """SPDNet and U-SPDNet from spd_learn's layers, in float64. `sizes` starts with the input's."""
 
+import math
 import statistics
 import sys
 import time
@@ -8,6 +9,7 @@ from itertools import pairwise
 
 import numpy as np
 import torch
+from spd_learn.models import SPDNet, TSMNet
 from spd_learn.modules import BiMap, ExpEig, LogEig, ReEig
 from torch import nn
 
@@ -32,6 +34,36 @@ def u_spdnet_step_seconds(
     sizes: Sequence[int], clock: Callable[[], float] = time.perf_counter
 ) -> float:
     return _step_seconds(_Network(sizes, 1e-5, decodes=True), sizes[0], clock)
+
+
+def train_and_predict(
+    x: np.ndarray, y: np.ndarray, test: np.ndarray, are_matrices: bool
+) -> np.ndarray:
+    """spd_learn's model for such data: TSMNet for recordings, and SPDNet for matrices.
+
+    Both keep their default sizes, see data of unit power, and get Adam for 30 epochs, but for
+    no fewer than 300 steps and no more than 2,000.
+    """
+    torch.manual_seed(0)
+    classes, labels = np.unique(y, return_inverse=True)
+    if are_matrices:
+        unit, size = np.median(np.trace(x, axis1=1, axis2=2)) / x.shape[1], x.shape[1]
+        network = SPDNet("cov", subspacedim=size, n_chans=size, n_outputs=len(classes))
+        x, test = x / unit, test / unit
+    else:
+        network = TSMNet(n_chans=x.shape[1], n_outputs=len(classes))
+        mean, deviation = x.mean(axis=(0, 2))[:, None], x.std(axis=(0, 2))[:, None]
+        x, test = (x - mean) / deviation, (test - mean) / deviation
+    inputs, targets = torch.from_numpy(x).float(), torch.from_numpy(labels)
+    optimizer = torch.optim.Adam(network.parameters(), lr=0.003)
+    batches = math.ceil(len(x) / 32)
+    for _ in range(min(max(math.ceil(300 / batches), 30), math.ceil(2000 / batches))):
+        for rows in torch.randperm(len(x)).tensor_split(batches):
+            optimizer.zero_grad()
+            nn.functional.cross_entropy(network(inputs[rows]), targets[rows]).backward()
+            optimizer.step()
+    with torch.no_grad():
+        return classes[network.eval()(torch.from_numpy(test).float()).argmax(dim=1).numpy()]
 
 
 class _Network(nn.Module):

@@ -79,7 +79,7 @@ def triangle_entries(size: int) -> tuple[np.ndarray, np.ndarray]:
 def triangle(x: np.ndarray) -> np.ndarray:
     """Symmetric (N, n, n) -> (N, n(n + 1)/2)."""
     places, weights = triangle_entries(x.shape[-1])
-    return x.reshape(len(x), -1).take(places, axis=1) * weights
+    return x.reshape(len(x), -1).take(places, axis=1) * weights.astype(x.dtype)
 
 
 class Whitening(NamedTuple):

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from zoo.spd.candidates import Candidate
-from zoo.spd.ridge import Ridge, best_ridge, blend, calibration, centred_targets, ridge
+from zoo.spd.ridge import PENALTIES, Ridge, best_ridge, blend, calibration, centred_targets, ridge
 from zoo.spd.tangent import Source, TangentSpace, matrices_of
 
 _SAMPLES_TO_CHOOSE_ON = 768
@@ -105,15 +105,11 @@ def solve(samples: Samples, candidates: Sequence[Candidate]) -> Solution:
     members = _search(few, candidates, vectors)
     if len(few.x) < len(samples.x):
         spaces, vectors = _embed(samples, [member.sources for member in members])
-        targets, blocks = samples.targets, samples.blocks
-        members = [
-            _Member(s, gaussian, ridge(_gram(vectors, s, gaussian), targets, blocks, fit.penalty))
-            for s, gaussian, fit in members
-        ]
-    # A hidden layer makes the model far larger and slower, so it has to mend mistakes.
-    linear = [member for member in members if not member.is_gaussian]
-    blends = (_blended(linear, samples), _blended(members, samples))
-    weighted, scores = min(blends, key=lambda b: np.sum(b[1].argmax(axis=1) != samples.labels))
+        members = [_refitted(member, samples, vectors) for member in members]
+    weighted, scores = _blended([member for member in members if not member.is_gaussian], samples)
+    with_hidden = _blended(members, samples)
+    if _mends(with_hidden[1], scores, samples.labels):
+        weighted, scores = with_hidden
     mixing, shift = calibration(scores, samples.labels, tried=len(candidates))
     return _assembled(weighted, spaces, vectors, mixing, shift)
 
@@ -151,6 +147,24 @@ def _search(samples: Samples, candidates: Sequence[Candidate], vectors: _Vectors
     return members
 
 
+def _refitted(member: _Member, samples: Samples, vectors: _Vectors) -> _Member:
+    """`member` on all samples, starting from the penalty that suited a few."""
+
+    def fit(penalty: float) -> Ridge:
+        gram = _gram(vectors, member.sources, member.is_gaussian)
+        return ridge(gram, samples.targets, samples.blocks, penalty)
+
+    best = fit(member.fit.penalty)
+    # A linear fit needs far more penalty once it has about as many samples as features.
+    width = sum(vectors[source].shape[1] for source in member.sources)
+    if not member.is_gaussian and len(samples.x) < 4 * width:
+        for penalty in PENALTIES[best.penalty < PENALTIES]:
+            if (stronger := fit(penalty)).error >= best.error:
+                break
+            best = stronger
+    return member._replace(fit=best)
+
+
 def _blended(
     members: Sequence[_Member], samples: Samples
 ) -> tuple[list[tuple[_Member, float]], np.ndarray]:
@@ -158,6 +172,15 @@ def _blended(
     weights = blend([member.fit for member in members], samples.targets)
     weighted = [pair for pair in zip(members, weights.tolist(), strict=True) if pair[1] > 0]
     return weighted, np.sum([weight * member.fit.held_out for member, weight in weighted], axis=0)
+
+
+def _mends(new: np.ndarray, old: np.ndarray, labels: np.ndarray) -> bool:
+    """Whether a hidden layer's scores are right more often, as McNemar's test judges it.
+
+    The layer costs memory and time for each sample, so more samples need surer evidence.
+    """
+    changes = (new.argmax(axis=1) == labels).astype(int) - (old.argmax(axis=1) == labels)
+    return changes.sum() > min(len(labels) / 1000, 2) * np.sqrt(np.count_nonzero(changes))
 
 
 def _assembled(

@@ -11,12 +11,12 @@ from zoo.errors import ZooError
 from zoo.spd.geometry import (
     Whitening,
     inverse_root,
-    logarithm,
     riemannian_mean,
     shrunk,
     sphering,
     triangle,
 )
+from zoo.spd.series import quick_logarithm
 from zoo.spd.threads import in_parts
 from zoo.spd.views import View
 
@@ -80,16 +80,20 @@ class TangentSpace:
     def width(self) -> int:
         return self.source.size * (self.source.size + 1) // 2
 
-    @cached_property
-    def _to_identity(self) -> np.ndarray:
-        return inverse_root(self.centre)
-
     def _tamed(self, x: np.ndarray) -> np.ndarray:
         return shrunk(self.sphere.T @ x @ self.sphere, self.source.shrinkage)
 
+    @cached_property
+    def _folded(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Sphering, shrinkage and centring are linear. Together they are WᵀXW + ⟨X, A⟩ B."""
+        amount, size = self.source.shrinkage, self.source.size
+        w = self.sphere @ inverse_root(self.centre) * (1 - amount) ** 0.5
+        return w, (self.sphere @ self.sphere.T).ravel() * amount / size, np.linalg.inv(self.centre)
+
     def _vectors(self, x: np.ndarray) -> np.ndarray:
-        x = self._to_identity @ self._tamed(x) @ self._to_identity
-        vectors = triangle(logarithm(x, self.source.floor)).astype(np.float32)
+        w, a, b = self._folded
+        x = w.T @ x @ w + (x.reshape(len(x), -1) @ a)[:, None, None] * b
+        vectors = triangle(quick_logarithm(x, self.source.floor))
         return self.whitening(vectors) if self.whitening else vectors
 
 

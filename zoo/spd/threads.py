@@ -19,10 +19,17 @@ def in_parts(function: Callable[[np.ndarray], np.ndarray], x: np.ndarray) -> np.
     """
     if x.size <= _VALUES_AT_ONCE:
         return function(x)
-    parts = np.array_split(x, min(-(-x.size // _VALUES_AT_ONCE), len(x)))
+    first = function(x[:1])
+    result = np.empty((len(x), *first.shape[1:]), first.dtype)
+    result[:1], rows = first, max(_VALUES_AT_ONCE // x[0].size, 1)
+
+    def fill(start: int) -> None:
+        result[start : start + rows] = function(x[start : start + rows])
+
     threads = min((library["num_threads"] for library in _blas().info()), default=1)
     with _blas().limit(limits=1), ThreadPoolExecutor(threads) as pool:
-        return np.concatenate(list(pool.map(function, parts)))
+        list(pool.map(fill, range(1, len(x), rows)))
+    return result
 
 
 @cache
