@@ -120,9 +120,8 @@ def print_table(results: Path) -> None:
             margin = 1.96 * lead.std() / math.sqrt(len(lead))
             seconds = ", ".join(f"{found[m]['seconds']:.1f}" for m in METHODS if m in found)
             scores = " | ".join(f"{score:.1f}" for score in rows[-1])
-            print(
-                f"| {name} | {len(lead):,} | {scores} | {lead.mean():+.1f} ± {margin:.1f} | {seconds} |"
-            )
+            ahead = f"{lead.mean():+.1f} ± {margin:.1f}"
+            print(f"| {name} | {len(lead):,} | {scores} | {ahead} | {seconds} |")
         if rows:
             print(
                 f"| Mean, {title} | |", " | ".join(f"{m:.1f}" for m in np.mean(rows, axis=0)), "|"

@@ -195,7 +195,7 @@ class _Solved:
 
     def __init__(self, recipe: SpdnetBn, data: Dataset) -> None:
         self.solution: Solution = recipe.solve(data)
-        self.unit, self.card = recipe.unit(data), _card(recipe, data)
+        self.unit, self.card = recipe.unit(data), recipe.finish(None, data, _card(recipe, data))
         self.views = [describe(space.source) for space in self.solution.spaces]
 
     def probabilities(self, x: np.ndarray, sessions: np.ndarray | None) -> np.ndarray:

@@ -1,7 +1,7 @@
 """What is particular to running a model on SPD matrices, or on recordings."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any, TypeVar
 
 import numpy as np
@@ -15,6 +15,7 @@ from zoo.errors import ZooError
 from zoo.inference.answers import Failure, Prediction
 from zoo.inference.classifier import Classifier
 from zoo.inference.verdicts import Verdicts
+from zoo.spd.tangent import LEAST_TRIALS_IN_A_SESSION
 from zoo.spd.views import Covariance, recording_with
 
 T = TypeVar("T")
@@ -41,7 +42,7 @@ class MatrixClassifier(Classifier):
         return Verdicts(*(column[order] for column in Verdicts.joined(parts)))
 
     def features_of(self, samples: Split) -> np.ndarray:
-        parts, order = self._by_session(super().features_of, samples)
+        parts, order = self._by_session(super().features_of, samples, is_excerpt=True)
         return np.concatenate(parts)[order]
 
     def check(self, x: np.ndarray) -> np.ndarray:
@@ -59,16 +60,20 @@ class MatrixClassifier(Classifier):
         return x * (np.sqrt(unit) if self.card.form.method in ("recording", "array") else unit)
 
     def _by_session(
-        self, run: Callable[[Split], T], samples: Split
+        self, run: Callable[[Split], T], samples: Split, is_excerpt: bool = False
     ) -> tuple[list[T], np.ndarray | slice]:
-        """`run` on each session, and the order that puts the joined results back as they came."""
+        """`run` on each session, and the order that puts the joined results back as they came.
+
+        An excerpt may hold too little of a session to centre it. That gets the model's own centre.
+        """
         if not self.card.settings.get("recenter"):
             return [run(samples)], slice(None)
         groups = np.zeros(len(samples)) if samples.groups is None else samples.groups
         results = []
         for group in np.unique(groups):
             session = samples.take(groups == group)
-            with self._centred_on(self.check(session.x)):
+            is_too_few = is_excerpt and len(session) < LEAST_TRIALS_IN_A_SESSION
+            with nullcontext() if is_too_few else self._centred_on(self.check(session.x)):
                 results.append(run(session))
         return results, np.argsort(np.argsort(groups, kind="stable"))
 

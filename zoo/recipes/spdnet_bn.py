@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 import numpy as np
 from msgspec import Meta
 
+from zoo.calibration import Calibration
 from zoo.console import note
 from zoo.errors import UsageError, ZooError, unknown
 from zoo.recipes.base import Balanced, Count, Fraction, NonNegative, Positive
@@ -22,6 +23,7 @@ from zoo.spd.views import power
 if TYPE_CHECKING:
     import keras
 
+    from zoo.cards import Card
     from zoo.data.dataset import Dataset
     from zoo.models.plan import Plan
     from zoo.spd.solution import Samples, Solution
@@ -164,6 +166,11 @@ class SpdnetBn(Balanced, MatrixRecipe):
         return spdnet_bn_plan(
             model, self.lr, self.epochs * steps_per_epoch, noise, self.weight_decay
         )
+
+    def finish(self, model: keras.Model | None, data: Dataset, card: Card) -> Card:
+        if self.epochs:
+            return card
+        return replace(card, calibration=Calibration(1.0, "out-of-fold answers", len(data.train)))
 
     def _samples(self, data: Dataset) -> Samples:
         from zoo.spd.solution import Samples

@@ -23,7 +23,7 @@ from zoo.spd.views import View
 CEILING = 10.0
 """An axis of the tangent vectors is damped from about this many times the mean variance."""
 
-_LEAST_TRIALS_IN_A_SESSION = 8
+LEAST_TRIALS_IN_A_SESSION = 8
 
 
 class Source(NamedTuple):
@@ -99,9 +99,9 @@ class TangentSpace:
 
 def require_session(trials: int) -> None:
     """Refuse to centre so few trials on their own mean that it would take their classes away."""
-    if trials < _LEAST_TRIALS_IN_A_SESSION:
+    if trials < LEAST_TRIALS_IN_A_SESSION:
         raise ZooError(
-            f"Re-centring needs at least {_LEAST_TRIALS_IN_A_SESSION} trials of each subject or "
+            f"Re-centring needs at least {LEAST_TRIALS_IN_A_SESSION} trials of each subject or "
             f"session together, and one has {trials}. Give more at once, or do without recenter."
         )
 
