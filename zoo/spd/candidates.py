@@ -11,6 +11,7 @@ from zoo.spd.views import Bands, Covariance, View, Waves
 KINDS = ("covariance", "waves", "lags", "bands")
 
 _LEAST_SHRINKAGE = 0.01
+_MANY_CHANNELS = 32
 _WAVE_COUNTS = (4, 16)
 _MOST_LAGGED_ROWS = 64
 _LAG_SECONDS = 1 / 100
@@ -41,10 +42,10 @@ Candidate = tuple[Source, ...]
 
 def for_matrices(x: np.ndarray, choices: Choices) -> list[Candidate]:
     """(N, n, n) has one candidate. (N, bands, n, n) has all bands together, and each alone."""
-    size = min(x.shape[-1], choices.size)
+    size, damping = min(x.shape[-1], choices.size), _damping(x.shape[-1], _LEAST_SHRINKAGE)
     bands = [None] if x.ndim == 3 else range(x.shape[1])
     return _together_and_alone(
-        [Source(None, band, size, _LEAST_SHRINKAGE, choices.floor) for band in bands]
+        [Source(None, band, size, _LEAST_SHRINKAGE, damping, choices.floor) for band in bands]
     )
 
 
@@ -57,7 +58,7 @@ def for_recordings(x: np.ndarray, choices: Choices) -> list[Candidate]:
         # A matrix made from few samples for its size is noisy, or even singular.
         size = min(view.shape(channels)[-1], choices.size)
         shrinkage = float(np.clip(0.05 * size / samples, _LEAST_SHRINKAGE, 0.5))
-        return Source(view, band, size, shrinkage, choices.floor)
+        return Source(view, band, size, shrinkage, _damping(channels, shrinkage), choices.floor)
 
     found: list[Candidate] = []
     if "covariance" in choices.kinds:
@@ -91,6 +92,14 @@ def describe(source: Source) -> str:
     if isinstance(source.view, Bands) and source.band is not None:
         return "{:g}-{:g} Hz".format(*source.view.bands[source.band])
     return str(source.view or ("matrices" if source.band is None else f"band {source.band}"))
+
+
+def _damping(channels: int, shrinkage: float) -> float:
+    """Among many channels, the weak axes are mostly single sensors' noise, and that drifts.
+
+    Dividing by the shrinkage keeps what is added to them near a hundredth of the mean variance.
+    """
+    return 0.3 / shrinkage if channels > _MANY_CHANNELS else 0.0
 
 
 def _together_and_alone(sources: Sequence[Source]) -> list[Candidate]:

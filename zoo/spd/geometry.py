@@ -50,11 +50,12 @@ def riemannian_mean(x: np.ndarray) -> np.ndarray:
     return root @ spectral(step, np.exp) @ root
 
 
-def sphering(x: np.ndarray, size: int) -> np.ndarray:
+def sphering(x: np.ndarray, size: int, damping: float = 0.0) -> np.ndarray:
     """The (n, size) matrix W for which WᵀXW is about the identity, for a typical X of `x`.
 
     Each channel is brought to one scale first, so channels may differ in their units. Where `size`
-    is below n, the strongest axes are kept.
+    is below n, the strongest axes are kept. `damping`, in units of the mean eigenvalue, is added to
+    every eigenvalue first, so that weak axes stay weak.
     """
     diagonals = np.diagonal(x, axis1=1, axis2=2)  # (N, n)
     variances = diagonals.mean(axis=0)
@@ -66,7 +67,8 @@ def sphering(x: np.ndarray, size: int) -> np.ndarray:
     powers = diagonals @ scales**2
     weights = np.median(powers[powers > 0]) / np.where(powers > 0, powers, np.inf) / len(x)
     s, u = np.linalg.eigh(np.tensordot(weights, x, 1) * np.outer(scales, scales))
-    return (scales[:, None] * u / np.sqrt(np.maximum(s, _FLAT_AXIS * s.mean())))[:, -size:]
+    s = np.maximum(s, _FLAT_AXIS * s.mean()) + damping * s.mean()
+    return (scales[:, None] * u / np.sqrt(s))[:, -size:] * np.sqrt(1 + damping)
 
 
 @cache

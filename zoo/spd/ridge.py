@@ -19,7 +19,7 @@ _FREE_INTERCEPT = 1e4
 """A constant feature with this much energy is all but unpenalised."""
 _GAIN_BY_LUCK = 0.5
 """The log-likelihood that one more regression is expected to gain on pure noise."""
-_MIXING = 0.1
+_MIXING = 0.3
 """How far one class's score is expected to bear on another's logit, for each deviation."""
 
 

@@ -33,6 +33,7 @@ class Source(NamedTuple):
     band:      which of several, if the view or the samples have an axis of bands.
     size:      how many of their strongest axes are kept.
     shrinkage: how far each moves towards the identity, once the typical one is the identity.
+    damping:   how little the sphering raises weak axes, which shrinkage then quietens.
     floor:     the least eigenvalue that the logarithm sees. It is for all-zero matrices.
     """
 
@@ -40,6 +41,7 @@ class Source(NamedTuple):
     band: int | None
     size: int
     shrinkage: float
+    damping: float
     floor: float
 
 
@@ -57,7 +59,7 @@ class TangentSpace:
         cls, source: Source, matrices: np.ndarray, sessions: np.ndarray | None
     ) -> tuple[Self, np.ndarray]:
         """The space, and the vectors of `matrices` in it. Each of `sessions` is centred alone."""
-        sphere = sphering(matrices, source.size)
+        sphere = sphering(matrices, source.size, source.damping)
         space = cls(source, sphere, np.eye(source.size)).centred_on(matrices)
         vectors = space.vectors(matrices, sessions)
         whitening = Whitening.fit(vectors, int(np.clip(len(vectors) // 16, 1, 128)), CEILING)
