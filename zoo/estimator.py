@@ -260,8 +260,6 @@ class _Trained:
 def _dataset(X: Any, y: Any, groups: Any, asked: InputForm) -> tuple[Dataset, np.ndarray]:
     """The data as a recipe takes it, and the labels that its classes stand for."""
     parts = _epochs_in(X)
-    if parts and asked.method != "signal":
-        asked = form_of(parts[0])
     x, form = _samples(X, asked)
     if y is None and not parts:
         raise UsageError("SPDClassifier requires y to be passed, but the target y is None.")
@@ -272,14 +270,15 @@ def _dataset(X: Any, y: Any, groups: Any, asked: InputForm) -> tuple[Dataset, np
     classes, labels = np.unique(y, return_inverse=True)
     if len(classes) < 2:
         raise ZooError("y has only one class. Give samples of two classes or more.")
-    form = asked if asked.channels else form
     train = Split(x, labels.astype(np.int32), groups=groups)
     return Dataset({"train": train}, tuple(map(str, classes)), form, "X", "X"), classes
 
 
 def _samples(X: Any, asked: InputForm) -> tuple[np.ndarray, InputForm]:
+    stated = None
     if parts := _epochs_in(X):
-        X = [trial for part in parts for trial in trials_for(part, asked)]
+        stated = form_of(parts[0], asked)
+        X = [trial for part in parts for trial in trials_for(part, stated)]
     arrays = [np.asarray(x) for x in X] if isinstance(X, list | tuple) else np.asarray(X)
     if isinstance(arrays, np.ndarray) and arrays.ndim == 1 and arrays.dtype == object:
         arrays = [np.asarray(x) for x in arrays]
@@ -288,7 +287,7 @@ def _samples(X: Any, asked: InputForm) -> tuple[np.ndarray, InputForm]:
             "X must be (N, channels, time), (N, n, n), (N, bands, n, n) or epochs, with one sample "
             "or more. For a single trial, pass X[None]."
         )
-    return as_inputs(arrays, "X[{}]".format, asked)
+    return as_inputs(arrays, "X[{}]".format, asked, stated)
 
 
 def _epochs_in(X: Any) -> list[Any]:

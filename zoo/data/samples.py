@@ -28,6 +28,7 @@ class Samples:
     names:      (N,) for files, their paths within the data's folder. None for arrays.
     classes:    the classes in order, if the source lists them.
     transposed: whether the source is known to store each picture with its axes swapped.
+    form:       what the source itself says about its inputs, such as their channels' names.
 
     `labels_from`, `groups_from` and `inputs_from` say where those were found, for messages.
     """
@@ -42,6 +43,7 @@ class Samples:
     names: np.ndarray | None = None
     classes: tuple[str, ...] = ()
     transposed: bool = False
+    form: InputForm | None = None
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -100,6 +102,12 @@ class Kind(ABC):
 
     def by_index(self, path: Path, variables: dict[str, Any]) -> Samples | None:
         """The files that a `.mat` file lists, if it is a field's own kind of index."""
+        return None
+
+    def own_format(
+        self, source: object, form: InputForm, label: str | None, group: str | None
+    ) -> Samples | None:
+        """The samples, if the source is in a format that only this kind has."""
         return None
 
     def from_digits(self, digits: Dataset) -> Dataset:

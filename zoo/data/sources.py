@@ -43,7 +43,9 @@ def load_dataset(
         if label or Request(source, label, group).group_name:
             raise UsageError(f"{source} has no columns to name. Leave out --label and --group.")
         return _bundled(source, form, needs_train)
-    samples = read_samples(source, kind_of(form), label, group)
+    kind = kind_of(form)
+    if (samples := kind.own_format(source, form, label, group)) is None:
+        samples = read_samples(source, kind, label, group)
     return as_dataset(samples, form, name_of(source))
 
 

@@ -39,8 +39,13 @@ def read_epochs(path: Path) -> Epochs:
         ) from error
 
 
-def form_of(epochs: Epochs) -> InputForm:
-    """The form of the channels that hold data. Bad ones, triggers and eye channels are left out."""
+def form_of(epochs: Epochs, asked: InputForm) -> InputForm:
+    """The form to read epochs in: what `asked` leaves open is taken from them.
+
+    Their channels are those that hold data. Bad ones, triggers and eye channels are left out.
+    """
+    if asked.channels:
+        return asked
     try:
         good = epochs[:1].load_data().pick("data", exclude="bads", verbose="error").ch_names
     except ValueError as error:
@@ -48,12 +53,13 @@ def form_of(epochs: Epochs) -> InputForm:
             "The epochs have no good EEG, MEG or other data channel. Give the channels such a "
             "type with set_channel_types."
         ) from error
-    return InputForm("recording", (len(good),), float(epochs.info["sfreq"]), tuple(good))
+    rate = asked.sampling_rate or float(epochs.info["sfreq"])
+    return InputForm("recording", (len(good),), rate, tuple(good))
 
 
 def trials_for(epochs: Epochs, form: InputForm, name: str = "The epochs") -> np.ndarray:
     """(N, channels, time), with the channels that `form` names, in its order."""
-    rate, channels = epochs.info["sfreq"], form.channels or form_of(epochs).channels
+    rate, channels = epochs.info["sfreq"], form_of(epochs, form).channels
     if form.sampling_rate and not np.isclose(rate, form.sampling_rate, rtol=1e-3):
         raise ZooError(
             f"{name}: the sampling rate is {rate:g} Hz, and not {form.sampling_rate:g} Hz as in "

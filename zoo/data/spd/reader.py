@@ -10,6 +10,7 @@ from zoo.data.dataset import Dataset
 from zoo.data.form import InputForm
 from zoo.data.samples import Inputs, Kind, Samples
 from zoo.data.spd.descriptors import descriptors
+from zoo.data.spd.epoch_tables import epoch_table
 from zoo.data.spd.index import read_index
 from zoo.data.spd.matrices import SUFFIXES, as_numbers, is_matrix, is_symmetric, read_array
 from zoo.data.spd.samples import as_inputs
@@ -24,6 +25,11 @@ class Matrices(Kind):
 
     def by_index(self, path: Path, variables: dict[str, Any]) -> Samples | None:
         return read_index(path, variables)
+
+    def own_format(
+        self, source: object, form: InputForm, label: str | None, group: str | None
+    ) -> Samples | None:
+        return epoch_table(source, form, label, group)
 
     def from_digits(self, digits: Dataset) -> Dataset:
         return descriptors(digits)
@@ -67,13 +73,7 @@ class Matrices(Kind):
                 f"{source} has {len(arrays):,} samples of {rows:,} rows. "
                 f"The limit is {MAX_BYTES // 2**30} GiB of matrices."
             )
-        if rows > 2 * columns and form.shape[:1] not in ((), (rows,)):  # Unless a model says so.
-            raise ZooError(
-                f"{source} has samples of {rows:,} by {columns:,}, which look like time by "
-                f"channels. If there are {columns:,} channels, swap those two axes. If there are "
-                f"{rows:,}, save their covariances."
-            )
-        store, form = as_inputs(arrays, place, form)
+        store, form = as_inputs(arrays, place, form, samples.form)
         if form.method != "matrix":
             note(f"Reading {source} as recordings of {form.shape[0]} channels.")
         return Inputs(store, form)

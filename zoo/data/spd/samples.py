@@ -17,23 +17,34 @@ COVARIANCES = InputForm("signal", ())
 """Asks for the covariances of any recordings, which is all that version 1 kept of them."""
 
 
-def as_inputs(arrays: Arrays, place: Place, asked: InputForm) -> tuple[np.ndarray, InputForm]:
+def as_inputs(
+    arrays: Arrays, place: Place, asked: InputForm, stated: InputForm | None = None
+) -> tuple[np.ndarray, InputForm]:
     """One checked array of all samples, and its form.
 
     Square samples are matrices, perhaps one for each band. Others are (channels, time) recordings,
-    which stay whole unless `asked` is the form of a model that takes covariances.
+    which stay whole unless `asked` is the form of a model that takes covariances. `stated` is the
+    form that their source gives them, if it says that they are recordings.
     """
     if asked.method == "array":
         _require_alike(arrays, place, slice(None))
         x = np.stack([as_numbers(array, place(row)) for row, array in enumerate(arrays)])
         return x, InputForm("array", x.shape[1:])
     shapes = [arrays.shape[1:]] if isinstance(arrays, np.ndarray) else [x.shape for x in arrays]
-    if 2 * sum(len(shape) == 2 and shape[0] != shape[1] for shape in shapes) <= len(shapes):
+    oblong = sum(len(shape) == 2 and shape[0] != shape[1] for shape in shapes)
+    if not stated and 2 * oblong <= len(shapes):
         x = as_matrices(arrays, place)
         return x, InputForm("matrix", x.shape[1:])
     x = as_recordings(arrays, place)
+    _, rows, columns = x.shape
+    if rows > 2 * columns and not stated and asked.shape[:1] not in ((), (rows,)):
+        raise ZooError(
+            f"{place(0)} and the rest are {rows:,} by {columns:,}, which look like time by "
+            f"channels. If there are {columns:,} channels, swap those two axes. If there are "
+            f"{rows:,}, save their covariances."
+        )
     if asked.method not in ("signal", "matrix"):
-        return x, InputForm("recording", x.shape[1:2])
+        return x, stated or (asked if asked.shape == (rows,) else InputForm("recording", (rows,)))
     x = np.stack([covariance(np.asarray(recording, np.float64)) for recording in arrays])
     return x, InputForm("signal", x.shape[1:])
 

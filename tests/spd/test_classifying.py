@@ -1,12 +1,16 @@
-"""`zoo.SPDClassifier`, on made-up recordings in which one known thing tells the classes apart."""
+"""The estimator and the commands, on recordings whose classes differ in one known way."""
 
+import json
 import pickle
 import subprocess
 import sys
+from pathlib import Path
 
 import mne
 import numpy as np
 import pytest
+import scipy.io
+import tensorflow as tf
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression
@@ -101,6 +105,9 @@ def test_the_saved_layers_give_the_fast_paths_answers(kind, tmp_path):
     assert len(model.views_) > (2 if kind == "recordings" else 0)
     expected = model.predict_proba(x)
     np.testing.assert_allclose(zoo.load(tmp_path / "model.keras")(x), expected, atol=1e-4)
+    zoo.convert(tmp_path / "model.keras", tmp_path / "exported")
+    exported = tf.saved_model.load(tmp_path / "exported")
+    np.testing.assert_allclose(exported.serve(x), expected, atol=1e-4)
     answers = zoo.predict(tmp_path / "model.keras", x)
     assert [answer.label for answer in answers] == model.predict(x).astype(str).tolist()
 
@@ -231,3 +238,65 @@ def test_bad_arguments_are_refused_in_a_sentence(arguments, message):
 def test_one_sample_of_each_class_is_enough():
     x = covariances(recordings())
     assert SPDClassifier().fit(x[:2], Y[:2]).score(x, Y) > 0.9
+
+
+def test_the_commands_take_a_folder_of_epochs(zoo_cli):
+    Path("study").mkdir()
+    for subject in range(3):
+        x = recordings("pitch", subject, count=30) * [[1 + subject], [1], [1], [1]]
+        epochs(x).save(f"study/s{subject}-epo.fif", verbose="error")
+    options = "--data", "study", "--folds", 3, "--set", "recenter=true", "--json"
+    run = zoo_cli("train", "spdnet_bn", *options)
+    trained = json.loads(run.stdout)
+    assert (trained["classes"], trained["epochs"]) == (["left", "right"], 0)
+    assert len(trained["groups"]) == 3
+    assert trained["top1_error"] < 0.05
+    assert "Cross-validation on the training data chose" in run.stderr
+    form = zoo.card("spdnet_bn").form
+    assert (form.sampling_rate, form.channels) == (RATE, ("C3", "Cz", "C4", "Pz"))
+
+    new = epochs(recordings("pitch", 7, count=20)).reorder_channels(["Pz", "C4", "Cz", "C3"])
+    new.save("new-epo.fif", verbose="error")
+    lines = zoo_cli("predict", "spdnet_bn", "new-epo.fif", "--json").stdout.splitlines()
+    assert [json.loads(line)["label"] for line in lines] == Y[:20].tolist()
+    assert json.loads(lines[3])["input"] == "new-epo.fif[3]"
+    assert zoo.evaluate("spdnet_bn", data=new).top1_error == 0
+
+    epochs(recordings(), rate=200).save("fast-epo.fif", verbose="error")
+    Path("broken-epo.fif").write_bytes(b"no epochs")
+    for name, cause in (("fast", "200 Hz"), ("broken", "cannot be read as epochs")):
+        assert cause in zoo_cli("eval", "spdnet_bn", "--data", f"{name}-epo.fif").stderr
+        assert cause in zoo_cli("predict", "spdnet_bn", f"{name}-epo.fif", "--json").stdout
+
+
+@pytest.mark.parametrize("recipe", ["spdnet_bn", "spdnet"])
+def test_a_model_from_recordings_takes_them_everywhere(recipe, zoo_cli):
+
+    x, new = 1e-6 * recordings(), 1e-6 * recordings(seed=1, count=6)
+    np.savez("trials.npz", x=x, y=Y)
+    settings = {"views": "covariance"} if recipe == "spdnet_bn" else {"epochs": 20, "lr": 0.1}
+    path = zoo.train(recipe, data="trials.npz", **settings).model
+    np.save("stack.npy", new)
+    scipy.io.savemat("stack.mat", {"trials": np.moveaxis(new, 0, -1)})
+    for given in (new, "stack.npy", "stack.mat", covariances(new), [new[0, :, :90], *new[1:]]):
+        assert [answer.label for answer in zoo.predict(path, given)] == Y[:6].tolist()
+    assert "units" in zoo.predict(path, 1e6 * new[0])[0].error
+
+    zoo.convert(path, "exported")
+    exported = tf.saved_model.load("exported")
+    serve = exported.serve
+    np.testing.assert_allclose(serve(new[..., :150]), zoo.load(path)(new[..., :150]), atol=1e-5)
+    with pytest.raises(tf.errors.InvalidArgumentError):
+        serve(1e6 * new)
+
+
+def test_a_solved_model_resumes_and_is_a_start_for_new_classes(zoo_cli):
+    for seed, (name, y) in enumerate((("old", Y), ("new", np.char.upper(Y)))):
+        x = np.stack([covariances(recordings(cue, seed)) for cue in (None, "power")], axis=1)
+        np.savez(name, x=x, y=y)
+    first = zoo.train("spdnet_bn", data="old.npz")
+    assert zoo.train("spdnet_bn", resume=True).top1_error == first.top1_error < 0.1
+    tuned = zoo.train("spdnet_bn", data="new.npz", init=first.model, lr=0.05)
+    assert (tuned.epochs, tuned.classes) == (60, ["LEFT", "RIGHT"])
+    assert tuned.top1_error < 0.1
+    assert "spdnet_bn" in zoo_cli("train", "spdnet", "--data", "old.npz").stderr
