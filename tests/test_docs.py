@@ -36,7 +36,13 @@ def test_python_page(run_page, mnist):
 
 
 def test_spd_page(run_page):
-    assert run_page("spd.md")[-1]["accuracy"] > 0.9
+    first, *_, last = run_page("spd.md")
+    assert first["scores"].mean() > 0.9
+    assert last["accuracy"] > 0.9
+    np.save("trials.npy", last["x"][240:])
+    answers = zoo.predict("mine.keras", "trials.npy")
+    right = [int(answer.label) for answer in answers] == last["y"][240:]
+    assert right.mean() == pytest.approx(last["accuracy"])
 
 
 def test_data_page(run_page, mnist):
