@@ -67,6 +67,13 @@ def test_it_tells_mirror_images_apart_and_the_saved_model_agrees(run):
     assert zoo.evaluate(run.model).top1_error == 0
 
 
+def test_its_own_photos_are_familiar_and_noise_is_not(run, photos):
+    noise = np.random.default_rng(0).integers(0, 256, (64, 64, 3), np.uint8)
+    *own, strange = zoo.predict(run.model, photos / "left", noise)
+    assert sum(answer.reason is not None for answer in own) <= 2
+    assert "unlike" in strange.reason
+
+
 def test_the_file_holds_stock_layers_and_no_path(run):
     model = keras.saving.load_model(run.model)
     assert all(type(layer).__module__.startswith("keras.src.layers") for layer in model.layers)

@@ -82,12 +82,11 @@ def divide(model: keras.Model, tuned_blocks: int) -> Parts:
 
     vector = keras.Input(front.output_shape[1:])
     pieces = _unpacked(vector, [x.shape[1:] for x in carried])
-    after = [nn.Identity()(level) for level in levels]
-    return Parts(
-        front,
-        keras.Model(vector, keras.Model(carried, after)(pieces)),
-        keras.Model(vector, keras.Model(carried, model.outputs[0])(pieces)),
-    )
+    # A model's outputs may not be its own inputs, which the frozen levels would be.
+    x = new_levels = keras.Model(carried, [nn.Identity()(level) for level in levels])(pieces)
+    for name in ("features", "head", "probabilities"):
+        x = model.get_layer(name)(x)
+    return Parts(front, keras.Model(vector, new_levels), keras.Model(vector, x))
 
 
 def _unpacked(vector: Tensor, shapes: Sequence[tuple[int, ...]]) -> list[Tensor]:
