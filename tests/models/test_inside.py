@@ -34,3 +34,17 @@ def test_maps_inside_a_nested_model_come_after_their_activation():
     x = np.random.default_rng(0).normal(size=(9, 8, 3))
     (maps,) = feature_maps(model, x)
     np.testing.assert_array_equal(maps, np.transpose(inner(x[None])[0], (2, 0, 1)))
+
+
+def test_a_dense_layers_filters_are_upright_in_a_model_that_turns_the_picture():
+    stack = [layers.Permute((3, 1, 2)), layers.Flatten(), layers.Dense(2, use_bias=False)]
+    model = keras.Sequential([keras.Input((4, 5, 3)), *stack])
+    x = np.random.default_rng(0).normal(size=(4, 5, 3))
+    sums = (first_filters(model) * x).sum(axis=(1, 2, 3))
+    np.testing.assert_allclose(sums, model(x[None])[0], atol=1e-5)
+
+
+def test_maps_of_a_channels_first_model():
+    convolution = layers.Conv2D(4, 3, data_format="channels_first")
+    model = keras.Sequential([keras.Input((9, 8, 3)), layers.Permute((3, 1, 2)), convolution])
+    assert feature_maps(model, np.ones((9, 8, 3)))[0].shape == (4, 7, 6)

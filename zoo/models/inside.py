@@ -35,8 +35,13 @@ def first_filters(model: keras.Model) -> np.ndarray | None:
         return np.moveaxis(first.get_weights()[0], -1, 0)
     if first := next((layer for layer in leaves if isinstance(layer, layers.Dense)), None):
         kernel = first.get_weights()[0]  # (H W C, units)
-        if len(kernel) == math.prod(shape):
-            return kernel.T.reshape(-1, *shape)
+        # A converted model may turn the picture before it flattens it.
+        pixels = np.arange(math.prod(shape)).reshape(shape)
+        for layer in leaves[: leaves.index(first)]:
+            if isinstance(layer, layers.Permute) and len(layer.dims) == pixels.ndim:
+                pixels = pixels.transpose(np.subtract(layer.dims, 1))
+        if len(kernel) == pixels.size:
+            return kernel[pixels.argsort(axis=None)].T.reshape(-1, *shape)
     return None
 
 
@@ -47,17 +52,20 @@ def feature_maps(model: keras.Model, x: np.ndarray) -> list[np.ndarray]:
     """
     outputs = _outputs(model, x)
     has_maps = any(isinstance(layer, _CONVOLUTIONS) for layer in outputs)
-    found, is_unfinished = [], False
+    found, channel_axes, is_unfinished = [], [], False
     for layer, y in outputs.items():
         if isinstance(layer, _CONVOLUTIONS if has_maps else layers.Dense):
             found.append(y)
+            channel_axes.append(0 if getattr(layer, "data_format", "") == "channels_first" else -1)
             is_unfinished = True
         elif is_unfinished and isinstance(layer, _ACTIVATIONS) and y.shape == found[-1].shape:
             found[-1] = y
         else:
             is_unfinished = False
     arrays = [keras.ops.convert_to_numpy(y)[0] for y in found]
-    return [np.moveaxis(y, -1, 0) if has_maps else y.ravel() for y in arrays]
+    if not has_maps:
+        return [y.ravel() for y in arrays]
+    return [np.moveaxis(y, axis, 0) for y, axis in zip(arrays, channel_axes, strict=True)]
 
 
 def _outputs(model: keras.Model, x: np.ndarray) -> dict[keras.Layer, Any]:

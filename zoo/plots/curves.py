@@ -59,7 +59,10 @@ def draw_runs(runs: Sequence[RunSummary], path: Path) -> None:
             styles = [Line2D([], [], color="grey", linestyle=style) for style in ("-", ":")]
             axes.legend(styles, ["val", "train"], loc="upper right")
         colours = [Line2D([], [], color=f"C{number}") for number in range(len(runs))]
-        figure.legend(colours, names, loc="outside lower left", frameon=False)
+        # The names go in afterwards, as Matplotlib 3.9 drops any that start with an underscore.
+        legend = figure.legend(colours, [""] * len(runs), loc="outside lower left", frameon=False)
+        for text, name in zip(legend.texts, names, strict=True):
+            text.set_text(name)
 
 
 def _plot(axes: Axes, epochs: list[dict[str, float]], column: str, **style: Any) -> None:

@@ -23,7 +23,7 @@ _UNITS_ACROSS = 50
 
 
 def draw_filters(model: keras.Model, path: Path) -> None:
-    """The first layer's weights, on one scale, so that a filter that has died looks pale."""
+    """The first layer's weights. Each filter has its own scale, which batch norm would undo."""
     from zoo.models.inside import first_filters
 
     if (filters := first_filters(model)) is None:
@@ -31,7 +31,8 @@ def draw_filters(model: keras.Model, path: Path) -> None:
         return
     count, height, width, channels = filters.shape
     title = f"The first layer: {_some(_MOST_FILTERS, count)} filters of {height}x{width}"
-    filters = filters[:_MOST_FILTERS] / (np.abs(filters).max() or 1)
+    largest = np.abs(filters).max(axis=(1, 2, 3), keepdims=True)
+    filters = (filters / np.where(largest, largest, 1))[:_MOST_FILTERS]
     if channels == 3:
         tiles, key = (filters + 1) / 2, "Grey is a weight of zero."
     else:  # Any channels lie side by side: (count, h, w, C) -> (count, h, C w).

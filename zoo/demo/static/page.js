@@ -13,6 +13,7 @@ class View {
     this.root.append(fromTemplate("view"));
     this.picture = null; // The newest one. Replies about any other are dropped.
     this.isAsking = false;
+    this.heating = Promise.resolve();
 
     this.find(".intro").textContent = spec.intro;
     this.find(".caveat").textContent = spec.caveats.join(" ");
@@ -118,9 +119,15 @@ class View {
     this.isAsking = false;
     if (this.spec.has_heat && asked === this.picture && !asked.isLive) {
       this.cards[0].awaitHeat();
-      const { heat } = await this.post("heat", asked);
-      if (asked === this.picture) this.cards[0].showHeat(heat);
+      this.heating = this.heating.then(() => this.askForHeat(asked));
     }
+  }
+
+  /** Heat maps are slow, so they take turns too, and one that is no longer wanted is skipped. */
+  async askForHeat(picture) {
+    if (picture !== this.picture) return;
+    const { heat } = await this.post("heat", picture);
+    if (picture === this.picture) this.cards[0].showHeat(heat);
   }
 
   async post(wanted, { blob, mirrored }) {
