@@ -35,6 +35,13 @@ def test_python_page(run_page, mnist):
     assert names["classes"] == list("0123456789")
 
 
+def test_demo_page(run_page, mnist):
+    Image.fromarray(mnist.split("test").x[0, ..., 0]).save("digit.png")
+    (names,) = run_page("demo.md")
+    ink = names["answer"].seen[..., 0] > 127
+    assert names["heat"][ink].mean() > 2 * abs(names["heat"][~ink].mean())
+
+
 def test_spd_page(run_page):
     first, *_, last = run_page("spd.md")
     assert first["scores"].mean() > 0.9

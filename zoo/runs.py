@@ -56,7 +56,7 @@ def read_job(folder: Path) -> Job | None:
         return None
     try:
         job = msgspec.json.decode((folder / SETTINGS).read_bytes(), type=Job)
-    except ValueError as error:
+    except (ValueError, msgspec.DecodeError) as error:
         raise ZooError(f"{folder / SETTINGS} is not a run's settings ({error}).") from error
     if job.format_version > Job.format_version:
         raise ZooError(f"{folder} is from a later release. Upgrade keras-classics-zoo to open it.")
@@ -144,7 +144,7 @@ def is_locked(folder: Path) -> bool:
     if not (folder / _LOCK).is_file():
         return False
     try:
-        with FileLock(folder / _LOCK, blocking=False):
+        with FileLock(folder / _LOCK).acquire(blocking=False):
             return False
     except OSError as error:  # In a folder that is read-only to us, the lock cannot be tried.
         return isinstance(error, Timeout)
