@@ -8,6 +8,7 @@ import pytest
 from PIL import Image
 
 import zoo
+import zoo.recipes
 from zoo.data.images.methods import DIGIT
 from zoo.data.sources import load_dataset
 
@@ -63,6 +64,12 @@ def test_export_page(run_page, mnist):
         zoo.convert("mnist_cnn", name)
     examples = run_page("export.md", pixels=mnist.split("test").x[:3].astype(np.float32))
     assert [np.argmax(names["scores"], axis=1).tolist() for names in examples] == [[7, 2, 1]] * 3
+
+
+def test_architecture_page(run_page, monkeypatch):
+    monkeypatch.setattr("zoo.recipes.RECIPES", recipes := dict(zoo.recipes.RECIPES))
+    assert run_page("architecture.md")[-1]["run"].top1_error < 0.15
+    assert "linear" in recipes
 
 
 def test_links_lead_somewhere():

@@ -32,6 +32,7 @@ _API = {
     "recenter": "zoo.models.spd.networks",
     "SPDClassifier": "zoo.estimator",
     "Recipe": "zoo.recipes.base",
+    "InputForm": "zoo.data.form",
     "Plan": "zoo.models.plan",
     "register": "zoo.recipes",
     "ZooError": "zoo.errors",
