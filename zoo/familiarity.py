@@ -115,7 +115,7 @@ def _centred(x: np.ndarray, labels: np.ndarray, average: Callable) -> tuple[np.n
 def _far_end(distances: np.ndarray) -> float:
     """A distance that few samples like these exceed. It holds up with few, and with a stray one."""
     usual, high = np.percentile(distances, [50, 95])
-    return float(max(usual + 2.5 * (high - usual), 1.25 * usual))
+    return float(max(usual + 2.5 * (high - usual), 1.4 * usual))
 
 
 def _hashed(features: np.ndarray) -> np.ndarray:

@@ -87,6 +87,14 @@ def test_features_are_what_the_last_weights_read_even_in_a_nested_model():
     np.testing.assert_allclose(features, hidden(2 * x))
 
 
+def test_features_are_found_in_a_nested_model_with_several_inputs():
+    nn, x = keras.layers, np.random.default_rng(0).normal(size=(3, 5)).astype(np.float32)
+    parts, inputs = [keras.Input((2,)), keras.Input((3,))], keras.Input((5,))
+    inner = keras.Model(parts, nn.Dense(2)(nn.Concatenate()(parts)))
+    model = keras.Model(inputs, inner([inputs[:, :2], inputs[:, 2:]]))
+    np.testing.assert_allclose(with_features(model)(x)[1], x)
+
+
 def test_a_test_split_calibrates_nothing(small_run):
     card = zoo.card(small_run)
     assert (card.measured.split, card.calibration) == ("test", None)

@@ -30,12 +30,12 @@ def with_features(model: keras.Model) -> keras.Model:
         copy = keras.models.clone_model(
             model, clone_function=lambda layer: layer, call_function=call
         )
-        inputs, scores = copy.inputs[0], copy.outputs[0]
+        inputs, scores = copy.input if copy.inputs[1:] else copy.inputs[0], copy.outputs[0]
     return keras.Model(inputs, [scores, found[-1]])
 
 
 def _is_open(layer: keras.Layer) -> bool:
-    """Whether it is a nested model with one input and output, whose layers can be traced."""
+    """Whether it is a nested model with one output, whose layers can be traced."""
     if not isinstance(layer, keras.Sequential | keras.Function):
         return False
-    return len(getattr(layer, "inputs", ())) == 1 and len(layer.outputs) == 1
+    return len(getattr(layer, "outputs", ())) == 1

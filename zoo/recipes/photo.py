@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Self
 
 from msgspec import Meta
 
+from zoo.calibration import Calibration
 from zoo.data.form import InputForm
 from zoo.errors import UsageError
 from zoo.models.photo.backbones import BACKBONES, find_backbone, read_weights
@@ -108,4 +109,8 @@ class Photo(Recipe):
     def finish(self, model: keras.Model, data: Dataset, card: Card) -> Card:
         """The card is shared with the model, so it gives the backbone's name and not its file."""
         name = find_backbone(self.backbone).name
-        return replace(card, settings=card.settings | {"backbone": name})
+        card = replace(card, settings=card.settings | {"backbone": name})
+        # The head's own cross-validation has calibrated it, unless blocks were fine-tuned since.
+        if self.epochs or len(data.train) < 5 * len(data.classes):
+            return card
+        return replace(card, calibration=Calibration(1.0, "out-of-fold answers", len(data.train)))
