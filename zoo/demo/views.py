@@ -7,7 +7,6 @@ from PIL import Image
 
 from zoo.cards import read_card
 from zoo.console import quiet
-from zoo.data.dataset import NO_CLASS
 from zoo.data.hands import drawn
 from zoo.data.hands.sides import CLASSES as SIDES
 from zoo.data.images.methods import DIGIT
@@ -19,8 +18,7 @@ from zoo.inference.locate import shipped_model
 from zoo.inference.opening import open_model
 from zoo.recipes import RECIPES
 
-_HANDS = 5
-_HANDS_SEED = 2  # Not that of the bundled training hands.
+_HAND_SEEDS = (21, 7, 9, 11, 13)  # Chosen by eye, for variety.
 
 Examples = Sequence[tuple[str, Image.Image]]
 """Pictures that we may ship, each with a few words on what it shows."""
@@ -97,7 +95,5 @@ def _digits() -> Examples:
 
 def _hands() -> Examples:
     with quiet():
-        hands = drawn.draw(_HANDS + 1, _HANDS_SEED)
-    hands = hands.take(hands.y != NO_CLASS).take(slice(_HANDS))
-    pairs = zip(hands.x, hands.y, strict=True)
-    return [(f"Drawn {SIDES[label]} hand", Image.fromarray(x)) for x, label in pairs]
+        hands = [drawn.draw(1, seed) for seed in _HAND_SEEDS]
+    return [(f"Drawn hand: {SIDES[one.y[0]]}", Image.fromarray(one.x[0])) for one in hands]
