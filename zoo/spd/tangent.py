@@ -18,7 +18,7 @@ from zoo.spd.geometry import (
 )
 from zoo.spd.series import quick_logarithm
 from zoo.spd.threads import in_parts
-from zoo.spd.views import View
+from zoo.spd.views import Bands, View
 
 CEILING = 10.0
 """An axis of the tangent vectors is damped from about this many times the mean variance."""
@@ -110,5 +110,13 @@ def require_session(trials: int) -> None:
 
 def matrices_of(sources: Sequence[Source], x: np.ndarray) -> list[np.ndarray]:
     """Each source's (N, n, n) matrices. A view that several share is computed once."""
-    views = {view: in_parts(view, x) if view else x for view in {s.view for s in sources}}
-    return [views[s.view] if s.band is None else views[s.view][:, s.band] for s in sources]
+    found = {}
+    for view in {source.view for source in sources}:
+        own = [source for source in sources if source.view == view]
+        if isinstance(view, Bands):  # Only the bands that were kept are worth their memory.
+            kept = replace(view, bands=tuple(view.bands[source.band or 0] for source in own))
+            found |= dict(zip(own, in_parts(kept, x).swapaxes(0, 1), strict=True))
+        else:
+            whole = in_parts(view, x) if view else x
+            found |= {s: whole if s.band is None else whole[:, s.band] for s in own}
+    return [found[source] for source in sources]

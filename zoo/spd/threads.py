@@ -1,11 +1,13 @@
 """Work on many small matrices, spread over the cores."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
+
+from zoo.process import shared
 
 _VALUES_AT_ONCE = 2**17
 """A part of this size stays in the processor's cache."""
@@ -27,9 +29,15 @@ def in_parts(function: Callable[[np.ndarray], np.ndarray], x: np.ndarray) -> np.
         result[start : start + rows] = function(x[start : start + rows])
 
     threads = min((library["num_threads"] for library in _blas().info()), default=1)
-    with _blas().limit(limits=1), ThreadPoolExecutor(threads) as pool:
+    with _one_blas_thread(), ThreadPoolExecutor(threads) as pool:
         list(pool.map(fill, range(1, len(x), rows)))
     return result
+
+
+@shared
+def _one_blas_thread() -> Iterator[None]:
+    with _blas().limit(limits=1):
+        yield
 
 
 @cache

@@ -131,6 +131,8 @@ def adapt(model: keras.Model, matrices: np.ndarray) -> None:
     model:    a Sequential one. A fixed BiMap in it keeps the main axes of the matrices' mean.
     matrices: training inputs, as the model takes them.
     """
+    if not isinstance(model, keras.Sequential):
+        raise ZooError("adapt takes a Sequential model. For a new subject, use zoo.recenter.")
     count = min(_SAMPLES_TO_ADAPT_TO, max(_VALUES_TO_ADAPT_TO // matrices[0].size, 32))
     x = matrices[np.random.default_rng(0).permutation(len(matrices))[:count]]
     for layer in fixed_layers(model):
