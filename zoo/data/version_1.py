@@ -9,6 +9,7 @@ from collections import Counter, defaultdict
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -19,18 +20,26 @@ from zoo.data.hands.casia import people_and_hands
 from zoo.data.identity import FINGERPRINT_PREFIX, identify, linked_samples, with_originals
 from zoo.data.images.arrays import channels_last
 from zoo.data.methods import kind_of, method_of
-from zoo.data.readers.arrays import idx_files
+from zoo.data.readers.arrays import idx_files, npz_arrays
+from zoo.data.readers.columns import NO_GROUPS, SET_CODES, Request
+from zoo.data.readers.imdb import read_imdb
 from zoo.data.readers.layout import as_text, list_folder, natural, stem_of
+from zoo.data.readers.variables import read_variables
 from zoo.data.samples import UNSPLIT, Inputs, Kind, Samples
 from zoo.data.sources import BUNDLED, Source, load_dataset, name_of, read_samples
 from zoo.data.spd.samples import COVARIANCES
 from zoo.errors import ZooError
+from zoo.matfile.reader import read_mat
+from zoo.matfile.values import flattened
 
 _SPLITS = {
     **dict.fromkeys(["train", "training"], "train"),
     **dict.fromkeys(["val", "valid", "validation"], "val"),
     **dict.fromkeys(["test", "testing"], "test"),
 }
+_PICTURE_KEYS = "[xy]_(train|val|test)"
+_SPLIT_NAME = re.compile("train|test|(?<![a-z])val(?!ue)|(?<=idx)val", re.IGNORECASE)
+_LABELS_NAME = re.compile("label|target|(?<![a-z])y(?![a-z])", re.IGNORECASE)
 
 
 def made(fingerprint: str | None) -> bool:
@@ -50,10 +59,7 @@ def recognised(source: Source, form: InputForm, fingerprint: str | None) -> Data
 
 def _read(source: Source, form: InputForm) -> Dataset:
     kind, name, are_pixels = kind_of(form), name_of(source), method_of(form).gives_pixels
-    if isinstance(source, str | Path) and Path(source).is_dir() and not idx_files(Path(source)):
-        samples = _by_folder(Path(source), kind)
-    else:
-        samples = replace(read_samples(source, kind, None, "none"), transposed=False)
+    samples = _samples(source, kind, are_pixels)
     samples = samples.take(np.flatnonzero((samples.labels != "") & (samples.splits != "")))
     if not len(samples):
         raise ZooError(f"{name} has no samples.")
@@ -81,6 +87,42 @@ def _read(source: Source, form: InputForm) -> Dataset:
     }
     noun = method_of(inputs.form).noun
     return Dataset(parts, classes, inputs.form, name, f"the {noun} in {Path(name).name}")
+
+
+def _samples(source: Source, kind: Kind, are_pixels: bool) -> Samples:
+    path = Path(source) if isinstance(source, str | Path) else None
+    if path and path.is_dir() and not idx_files(path):
+        return _by_folder(path, kind)
+    if not path or path.is_dir():
+        return replace(read_samples(source, kind, None, NO_GROUPS), transposed=False)
+    is_matlab = path.suffix.lower() == ".mat"
+    variables = read_mat(path) if is_matlab else npz_arrays(path)
+    if are_pixels and is_matlab:
+        return read_imdb(path, variables, from_first=True)
+    if are_pixels:
+        known = {key: x for key, x in variables.items() if re.fullmatch(_PICTURE_KEYS, key)}
+    else:
+        known = _as_understood(dict(flattened(variables)), kind)
+    return read_variables(known, kind, Request(str(path), None, NO_GROUPS), is_matlab)
+
+
+def _as_understood(variables: dict[str, Any], kind: Kind) -> dict[str, Any]:
+    """The variables beside a single stack of matrices, named for what version 1 took them to be."""
+    stacks = {name: value for name, value in variables.items() if kind.is_stack(value)}
+    if len(stacks) != 1 or _SPLIT_NAME.search(next(iter(stacks)).rpartition(".")[2]):
+        return variables
+    known, others = {"x": next(iter(stacks.values()))}, {}
+    for name in sorted(variables.keys() - stacks.keys()):
+        field, value = name.rpartition(".")[2], variables[name]
+        if match := _SPLIT_NAME.search(field):
+            if np.size(value) > 1 or re.search("idx|ind", field, re.IGNORECASE):
+                known[f"{match[0].lower()}_idx"] = value
+        elif field == "set" and isinstance(value, np.ndarray) and value.dtype.kind in "buif":
+            known |= {f"{s}_idx": value == code for s, code in SET_CODES.items() if code in value}
+        else:
+            others[name] = value
+    named = [name for name in others if _LABELS_NAME.search(name.rpartition(".")[2])]
+    return known | {f"label {place}": others[name] for place, name in enumerate(named or others)}
 
 
 def _by_folder(root: Path, kind: Kind) -> Samples:

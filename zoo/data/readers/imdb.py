@@ -90,8 +90,11 @@ def stored_mean(struct: Struct) -> np.ndarray | None:
     return mean.reshape(1, 1, -1) if mean.size in (1, 3) else mean
 
 
-def read_imdb(path: Path, variables: Struct) -> Samples:
-    """The labelled images of an imdb, as pixels in 0..255 with the mean put back."""
+def read_imdb(path: Path, variables: Struct, from_first: bool = False) -> Samples:
+    """The labelled images of an imdb, as pixels in 0..255 with the mean put back.
+
+    `from_first` gives the first label to the first image whatever it shows, as version 1 did.
+    """
     imdb = open_imdb(path, variables)
     with reporting_errors_in(path, "imdb"):
         if imdb.data is None or imdb.labels is None:
@@ -111,7 +114,7 @@ def read_imdb(path: Path, variables: Struct) -> Samples:
                 f"has labels from {labels.min()} to {labels.max()}. "
                 f"Count them from 1 to at most {most:,}, in the order of meta.classes."
             )
-        first = _first_image(imdb, len(labels))
+        first = 0 if from_first else _first_image(imdb, len(labels))
         pixels = restored_pixels(imdb)[first : first + len(labels)]
         split_of = {code: name for name, code in SET_CODES.items()}
         splits = np.array([split_of.get(code, "") for code in sets[: len(labels)].tolist()])
