@@ -89,10 +89,17 @@ def test_init_leaves_out_what_its_model_saw_and_passes_the_record_on(run, mnist,
     second = zoo.train("mnist_nn", data=grown, init=start, out=tmp_path / "second", epochs=1)
     assert "the starting model was trained on them" in capsys.readouterr().err
     scored = zoo.evaluate(second.model)
-    assert 0 < scored.samples == second.samples < 40
+    assert 20 < scored.samples == second.samples < 60
     assert not {x.tobytes() for x in scored.data.x} & {x.tobytes() for x in seen.data.x}
     shutil.rmtree(start)
     assert zoo.train("mnist_nn", out=tmp_path / "second", resume=True).samples == second.samples
+
+
+def test_init_on_renamed_files_scores_what_its_model_held_out(run, mnist, tmp_path):
+    renamed = write(tmp_path / "renamed", mnist, 0, "{digit}/other{row}.png")
+    second = zoo.train("mnist_nn", data=renamed, init=run, out=tmp_path / "second", epochs=1)
+    scored, before = zoo.evaluate(second.model).data, zoo.evaluate(run).data
+    assert {x.tobytes() for x in scored.x} == {x.tobytes() for x in before.x}
 
 
 def test_folds_score_nothing_that_the_starting_model_saw(run, mnist, tmp_path):

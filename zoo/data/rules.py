@@ -14,7 +14,14 @@ import numpy as np
 from zoo.console import note
 from zoo.data.dataset import MAX_CLASSES, NO_CLASS, Dataset, Split
 from zoo.data.form import InputForm
-from zoo.data.identity import identified, identify, identities_of, repeats, with_originals
+from zoo.data.identity import (
+    identified,
+    identify,
+    identities_of,
+    linked_samples,
+    repeats,
+    with_originals,
+)
 from zoo.data.methods import kind_of, method_of
 from zoo.data.readers.layout import as_text, counted, few, natural, stem_of
 from zoo.data.samples import UNSPLIT, Inputs, Samples
@@ -63,8 +70,12 @@ def as_dataset(samples: Samples, form: InputForm, source: str) -> Dataset:
     return Dataset(splits, classes, inputs.form, source, description)
 
 
-def hold_out(data: Dataset) -> Dataset:
-    """`data` with "train" and a held-out split: its own, or else a fifth of each class as "val"."""
+def hold_out(data: Dataset, seen: Seen | None = None) -> Dataset:
+    """`data` with "train" and a held-out split: its own, or else a fifth of each class as "val".
+
+    `seen` is the record of a starting model. If it has learnt from that fifth, as it may have under
+    other names, then what it held out is held out again, so that enough is left to score.
+    """
     if not {"train", UNSPLIT} & data.splits.keys():
         raise ZooError(
             f"{data.source} has no training samples, only {' and '.join(data.splits)}. "
@@ -78,6 +89,11 @@ def hold_out(data: Dataset) -> Dataset:
         return data
     (samples,) = data.splits.values()
     held = held_out_rows(samples)
+    if seen and seen.has_samples(identities_of(samples)[held]).any():
+        units = linked_samples(samples)
+        were_held = np.isin(identities_of(samples)["digest"], seen.cleared)
+        both = held | np.isin(units, units[were_held])
+        held = both if set(samples.y[~both].tolist()) == set(samples.y.tolist()) else held
     if not held.any():
         kind = "different samples" if samples.groups is None else "people or other groups"
         raise ZooError(

@@ -50,6 +50,9 @@ def is_trained_on(card: Card, data: Dataset) -> bool:
     return bool(card.fingerprint) and card.fingerprint == fingerprint(data)
 
 
-def as_trained(data: Dataset, card: Card) -> Dataset:
+def as_trained(data: Dataset, card: Card, path: Path | None = None) -> Dataset:
     """The model's own data with the splits that its run used."""
-    return pooled(data) if card.measured and card.measured.split == "folds" else hold_out(data)
+    if card.measured and card.measured.split == "folds":
+        return pooled(data)
+    record = runs.record_of(path.with_name(runs.START)) if path and runs.job_of(path) else None
+    return hold_out(data, Seen.read(record) if record and record.is_file() else None)

@@ -143,7 +143,7 @@ def _choose(
     if split == UNSPLIT:
         data = replace(whole, splits={UNSPLIT: joined(list(whole.splits.values()))})
     elif is_own and not then:
-        data = as_trained(whole, card)
+        data = as_trained(whole, card, model.path)
         if len(data.splits) == 1 and not split:
             raise ZooError(
                 f"{model.name} was trained on all of {whole.source}. Its score is the one out of "

@@ -114,16 +114,16 @@ def set_up(options: Options, earlier: Job | None) -> Setup:
 
     form = start.card.form if start else recipe.form
     is_version_1 = earlier is not None and earlier.format_version == 1
-    if (
-        earlier
-        and is_version_1
-        and (then := version_1.recognised(source, form, earlier.data_fingerprint))
-    ):
-        whole, data, data_fingerprint = then, then, earlier.data_fingerprint
+    data_fingerprint, seen = earlier.data_fingerprint if earlier else "", Seen()
+    if is_version_1 and (then := version_1.recognised(source, form, data_fingerprint)):
+        whole = data = then
     else:
         whole = identified(read(form))
-        data = pooled(whole) if options.folds else hold_out(whole)
         data_fingerprint = fingerprint(whole)
+        # Shipped and foreign models have no fingerprint, and nothing is known of their samples.
+        if start and start.card.fingerprint:
+            seen = seen_by(start.path, start.card, whole)
+        data = pooled(whole) if options.folds else hold_out(whole, seen)
     defaults = recipe.defaults_for(data)
     recipe = recipe.with_settings({key: defaults[key] for key in defaults.keys() - asked.keys()})
     job = Job(
@@ -141,9 +141,6 @@ def set_up(options: Options, earlier: Job | None) -> Setup:
     if earlier:
         _require_resumable(earlier, job, recipe)
         job = replace(earlier, settings=job.settings, data=job.data)
-    # A shipped model has learnt from none of the user's files, and a foreign one has no record.
-    can_overlap = start and start.card.fingerprint and not is_version_1
-    seen = seen_by(start.path, start.card, whole) if start and can_overlap else Seen()
     setup = Setup(job, recipe, data, start, seen)
     if not options.folds and not (is_new := setup.is_new(data.held_out)).all():
         splits = data.splits | {data.held_out: data.split(data.held_out).take(is_new)}
