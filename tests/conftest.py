@@ -4,6 +4,7 @@ from importlib import import_module
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.io
 from click.testing import CliRunner
@@ -14,6 +15,10 @@ os.environ["KERAS_BACKEND"] = "tensorflow"
 os.environ.setdefault("HF_HOME", str(Path.home() / ".cache" / "huggingface"))
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Some tests import ONNX Runtime as a user would.
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+
+# Tests write files with mat-io, whose import switches this option on. That breaks pandas 2.2.
+with pd.option_context("future.infer_string", pd.get_option("future.infer_string")):
+    import matio
 
 settings.register_profile(
     "seeded",
@@ -116,8 +121,6 @@ def save_mat(tmp_path):
     def save(variables, version="v7", name="saved.mat"):
         variables = {key: as_matlab(value) for key, value in variables.items()}
         if version == "v7.3":
-            import matio
-
             matio.save_to_mat(tmp_path / name, variables)
         else:
             scipy.io.savemat(tmp_path / name, variables, do_compression=version == "v7")

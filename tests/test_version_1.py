@@ -59,6 +59,23 @@ def test_a_stopped_run_resumes_to_the_weights_that_it_would_have_had(name, data,
         assert [row["epoch"] for row in csv.DictReader(file)] == ["1", "2", "3", "4"]
 
 
+def test_a_run_on_cleaned_digits_keeps_its_split_though_the_clean_up_has_changed(mnist, tmp_path):
+    for digit in range(2):
+        (tmp_path / f"scans/{digit}").mkdir(parents=True)
+        for number, pixels in enumerate(mnist.train.x[mnist.train.y == digit][:10]):
+            scan = Image.fromarray(255 - pixels[..., 0]).resize((90, 90))
+            scan.save(tmp_path / f"scans/{digit}/{number}.png")
+    run = shutil.copytree(SAVED / "cleaned_digits", tmp_path / "run")
+    with (run / "split.csv").open(encoding="utf-8-sig") as file:
+        held_out = [row["file"] for row in csv.DictReader(file) if row["split"] == "val"]
+    assert zoo.evaluate(run, data=tmp_path / "scans").data.names.tolist() == held_out
+    start = run / "start.keras"
+    resumed = zoo.train(
+        "mnist_cnn", data=tmp_path / "scans", init=start, out=run, resume=True, epochs=2
+    )
+    assert (resumed.epochs, resumed.samples) == (2, len(held_out))
+
+
 def test_a_copy_of_an_old_model_loses_the_path_of_its_data(tmp_path):
     assert old_card("mnist_nn")["data"].startswith("/")
     zoo.convert(SAVED / "mnist_nn/finished", tmp_path / "copy.keras")

@@ -3,6 +3,7 @@
 Nothing here may change: a run recognises its data by a hash of the result.
 """
 
+import csv
 import hashlib
 import re
 from collections import Counter, defaultdict
@@ -13,8 +14,9 @@ from typing import Any
 
 import numpy as np
 
+from zoo import runs
 from zoo.console import quiet
-from zoo.data.dataset import Dataset, Split
+from zoo.data.dataset import Dataset, Split, joined
 from zoo.data.form import InputForm
 from zoo.data.hands.casia import people_and_hands
 from zoo.data.identity import FINGERPRINT_PREFIX, identify, linked_samples, with_originals
@@ -29,6 +31,7 @@ from zoo.data.samples import UNSPLIT, Inputs, Kind, Samples
 from zoo.data.sources import BUNDLED, Source, load_dataset, name_of, read_samples
 from zoo.data.spd.samples import COVARIANCES
 from zoo.errors import ZooError
+from zoo.files import csv_cell
 from zoo.matfile.reader import read_mat
 from zoo.matfile.values import flattened
 
@@ -47,14 +50,40 @@ def made(fingerprint: str | None) -> bool:
     return fingerprint is not None and not fingerprint.startswith(FINGERPRINT_PREFIX)
 
 
-def recognised(source: Source, form: InputForm, fingerprint: str | None) -> Dataset | None:
-    """The data with the split that a run of version 1 gave it; None if it is not that run's."""
+def recognised(
+    source: Source, form: InputForm, fingerprint: str | None, run: Path | None
+) -> Dataset | None:
+    """The data with the split that a run of version 1 gave it; None if it is not that run's.
+
+    `run` is that run's folder, if it is known.
+    """
     with suppress(ZooError), quiet():
         is_bundled = isinstance(source, str) and source in BUNDLED
         data = load_dataset(source, form) if is_bundled else _read(source, form)
         if _fingerprint(data) == fingerprint:
             return data if len(data.splits) > 1 else _with_val(data)
+        # The clean-up of digits has improved, so their pixels no longer give the old hash.
+        if form.method == "digit" and run and (run / runs.SPLIT).is_file():
+            return _as_listed(data, run / runs.SPLIT)
     return None
+
+
+def _as_listed(data: Dataset, table: Path) -> Dataset | None:
+    """`data` split as the run's table says, if it has all of those files in the same classes."""
+    whole = joined(list(data.splits.values()))
+    if whole.names is None:
+        return None
+    samples = zip(whole.names.tolist(), whole.y.tolist(), strict=True)
+    places = {
+        (csv_cell(name), csv_cell(data.classes[y])): at for at, (name, y) in enumerate(samples)
+    }
+    rows = defaultdict(list)
+    with table.open(encoding="utf-8-sig", newline="") as file:
+        for split, name, label in list(csv.reader(file))[1:]:
+            if (name, label) not in places:
+                return None
+            rows[split].append(places[name, label])
+    return replace(data, splits={split: whole.take(np.array(rows[split])) for split in rows})
 
 
 def _read(source: Source, form: InputForm) -> Dataset:

@@ -25,10 +25,10 @@ def seen_by(path: Path | None, card: Card, data: Dataset) -> Seen:
         return Seen.read(record)
     if card.data == data.source and data.source in BUNDLED:  # Bundled data has its own test split.
         return Seen()
-    job = runs.job_of(path)
+    job, run = runs.job_of(path), path and path.parent
     if version_1.made(card.fingerprint):
         for source in dict.fromkeys(filter(None, [data.source, job and job.data])):
-            if then := version_1.recognised(source, card.form, card.fingerprint):  # type: ignore[arg-type]
+            if then := version_1.recognised(str(source), card.form, card.fingerprint, run):
                 return Seen().after(then)
     elif is_trained_on(card, data):
         with quiet():

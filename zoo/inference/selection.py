@@ -131,7 +131,8 @@ def _choose(
 ) -> _Chosen:
     card, job = model.card, runs.job_of(model.path)
     is_old = version_1.made(card.fingerprint) and card.data not in BUNDLED
-    then = version_1.recognised(source, card.form, card.fingerprint) if is_old else None
+    run = model.path and model.path.parent
+    then = version_1.recognised(source, card.form, card.fingerprint, run) if is_old else None
     whole = data = then or read(card.form)
     has_changed = is_old and not then and whole.source == (job.data if job else card.data)
     if has_changed and len(whole.splits) == 1 and split != UNSPLIT:

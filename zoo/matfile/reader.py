@@ -69,11 +69,10 @@ def _load(path: Path) -> dict[str, Any]:
 def _load_with_objects(path: Path) -> dict[str, Any]:
     import pandas as pd  # These take a second to import, so only files that need them wait.
 
-    # Importing mat-io switches this option on for the whole process.
-    with pd.option_context("future.infer_string", True):
+    # Importing mat-io switches this option on for the whole process, which breaks pandas 2.2.
+    with pd.option_context("future.infer_string", pd.get_option("future.infer_string")):
         from matio import load_from_mat
-
-        return load_from_mat(path, spmatrix=False)
+    return load_from_mat(path, spmatrix=False)
 
 
 def _plain(value: Any) -> Any:

@@ -93,8 +93,8 @@ class Setup:
         return ~is_seen
 
 
-def set_up(options: Options, earlier: Job | None) -> Setup:
-    """Read the data and settle every setting. `earlier` is the job of a run being resumed."""
+def set_up(options: Options, earlier: Job | None, run: Path | None) -> Setup:
+    """Read the data and settle every setting. `earlier` is the job in `run`, if that is resumed."""
     recipe, asked = options.recipe, options.settings
     source = recipe.default_data if options.data is None else options.data
     if options.data is None and not recipe.default_data:
@@ -115,7 +115,7 @@ def set_up(options: Options, earlier: Job | None) -> Setup:
     form = start.card.form if start else recipe.form
     is_version_1 = earlier is not None and earlier.format_version == 1
     data_fingerprint, seen = earlier.data_fingerprint if earlier else "", Seen()
-    if is_version_1 and (then := version_1.recognised(source, form, data_fingerprint)):
+    if is_version_1 and (then := version_1.recognised(source, form, data_fingerprint, run)):
         whole = data = then
     else:
         whole = identified(read(form))

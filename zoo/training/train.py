@@ -73,7 +73,8 @@ def train(
             options = replace(options, init=_as_file(own_model, kept_start, scratch, worker))
 
         earlier = worker.from_chief(lambda: folder and folder.earlier, Job | None)
-        setup = set_up(options.over(earlier, kept_start) if earlier else options, earlier)
+        options = options.over(earlier, kept_start) if earlier else options
+        setup = set_up(options, earlier, folder.path if folder else None)
         if found := differences(worker.from_chief(lambda: setup.job, Job), setup.job):
             raise ZooError(f"This worker differs from the chief: {'; '.join(found)}.")
         prepared = setup.prepared(setup.data)
