@@ -30,25 +30,28 @@ from zoo.training.start import Start
 DRAWN = 12_000
 # The model is right so often that a strict limit costs few answers, and catches most mistakes.
 UNSURE_BELOW = 0.97
-SETTINGS = {"net": "large", "augment": True, "epochs": 4, "batch_size": 120, "lr": 0.001}
+SETTINGS = {"net": "large", "augment": True, "epochs": 2, "batch_size": 120, "lr": 0.001}
 
 
 def ship(large_run: Path, optdigits: Path) -> None:
     recipe = RECIPES["mnist_fast"].with_settings(SETTINGS)
     mnist = load_dataset("mnist", DIGIT)
-    train = joined([mnist.train, Split(*drawn_digits(DRAWN, seed=0))])
+    drawn = Split(*drawn_digits(DRAWN, seed=0))
+    train = joined([mnist.train, drawn])
     data = replace(mnist, splits=mnist.splits | {"train": train})
     start = Start.of(find_model(large_run), recipe)
     fitted = fit(recipe, data, start=start)
 
     classifier, others = classifier_for(fitted.card, None, fitted.model), read_optdigits(optdigits)
     probabilities = classifier.verdicts_of(others).probabilities
+    # The drawn forms get centres of their own, or a continental 1 would be unlike any class.
+    by_form = joined([mnist.train, replace(drawn, y=drawn.y + 10)])
     card = replace(
         fitted.card,
         trained_on="MNIST and drawn digits",
         fingerprint=start.card.fingerprint,
         calibration=Calibration.fit(probabilities, others.y, "the UCI optical digits"),
-        familiar=familiar_with(classifier, train, others),
+        familiar=familiar_with(classifier, by_form, others),
         unsure_below=UNSURE_BELOW,
     )
     zoo.save(fitted.model, SHIPPED / "mnist_fast.keras", card)

@@ -113,9 +113,12 @@ def _centred(x: np.ndarray, labels: np.ndarray, average: Callable) -> tuple[np.n
 
 
 def _far_end(distances: np.ndarray) -> float:
-    """A distance that few samples like these exceed. It holds up with few, and with a stray one."""
-    usual, high = np.percentile(distances, [50, 95])
-    return float(max(usual + 2.5 * (high - usual), 1.4 * usual))
+    """A distance that about one in a hundred samples like these exceeds."""
+    usual, high, highest = np.percentile(distances, [50, 95, 99])
+    # Among few samples, one stray would set the 99th percentile.
+    limit = min(highest, usual + 2.5 * (high - usual))
+    # In many dimensions all distances are nearly equal, and a slight drift would cross the limit.
+    return float(max(limit, 1.3 * usual))
 
 
 def _hashed(features: np.ndarray) -> np.ndarray:

@@ -10,7 +10,9 @@ from zoo.data.images.strokes import find_strokes, stroke_width, unlikeness
 SIDE, BOX, CENTRE = 28, 20, 14
 NO_DIGIT, SEVERAL_DIGITS = "no digit found", "several digits"
 
-_STROKE = 2.4 / BOX  # The width of a usual MNIST stroke, as a share of the digit's size.
+# What thin strokes are widened to, as a share of the digit's size. MNIST's are a little wider, but
+# those would fill in small loops.
+_STROKE = 2.1 / BOX
 
 
 def clean_digit(image: Image.Image) -> np.ndarray:
@@ -57,8 +59,8 @@ def _with_margin(image: Image.Image) -> Image.Image:
     small = np.asarray(image.resize((32, 32), Image.Resampling.BOX, reducing_gap=2), np.float32)
     paper = np.median(border_pixels(small))
     is_ink = np.abs(small - paper) > np.ptp(small) / 2
-    inner = is_ink[2:-2, 2:-2]  # Without the rim, where the box of a form may show.
-    spans_frame = inner.any() and min(np.ptp(indices) for indices in inner.nonzero()) >= 25
+    inner = is_ink[3:-3, 3:-3]  # Without the rim, where the box of a form may show.
+    spans_frame = inner.any() and min(np.ptp(indices) for indices in inner.nonzero()) >= 23
     # A page or the table around it spans the frame too, but fills its middle or leaves it empty.
     is_slim = is_ink.mean() / 2 < is_ink[5:-5, 5:-5].mean() < 0.8
     # So may a shadow, but it has less contrast than ink on paper, or than light strokes on black.
