@@ -72,6 +72,11 @@ def test_architecture_page(run_page, monkeypatch):
     assert "linear" in recipes
 
 
+def test_confidence_page(run_page):
+    run_page("confidence.md")
+    assert zoo.card("strict.keras").unsure_below == 0.95
+
+
 def test_links_lead_somewhere():
     for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
         for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8")):

@@ -128,8 +128,8 @@ def test_a_model_that_learnt_nothing_is_unsure(zoo_cli, folds):
 
 def test_noise_is_unlike_recordings(tmp_path):
     rng = np.random.default_rng(0)
-    y = np.arange(300) % 2
-    sources = rng.normal(size=(300, 6, 200))
+    y = np.arange(1200) % 2
+    sources = rng.normal(size=(1200, 6, 200))
     sources[y == 1, 0] *= 2
     signals = rng.normal(size=(6, 6)) @ sources
     noise = signals.std() * rng.normal(size=(50, 6, 200))
@@ -137,4 +137,4 @@ def test_noise_is_unlike_recordings(tmp_path):
     np.savez(tmp_path / "trials.npz", x=x[:200], y=y[:200])
     model = zoo.train("spdnet", data=tmp_path / "trials.npz", out=tmp_path / "run", epochs=3).model
     assert {answer.reason for answer in zoo.predict(model, noise)} == {"unlike the training data"}
-    assert sum(a.reason == "unlike the training data" for a in zoo.predict(model, x[200:])) <= 2
+    assert sum(a.reason == "unlike the training data" for a in zoo.predict(model, x[200:])) <= 20
