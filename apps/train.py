@@ -10,7 +10,15 @@ import zoo
 from zoo.console import printable
 from zoo.errors import UsageError
 
-from .common import command, group_option, json_option, label_option, print_json, print_tables
+from .common import (
+    command,
+    group_option,
+    json_option,
+    label_option,
+    pretrained_option,
+    print_json,
+    print_tables,
+)
 
 
 @command
@@ -26,6 +34,7 @@ from .common import command, group_option, json_option, label_option, print_json
 @click.option("--seed", type=int, metavar="N", help="The same seed gives the same weights.")
 @click.option("--set", "changes", multiple=True, metavar="KEY=VALUE", help="Change a setting.")
 @click.option("--init", metavar="MODEL", help="Start from a trained model, or from none.")
+@pretrained_option
 @click.option("--resume", is_flag=True, help="Go on with the run in --out, or else the newest.")
 @json_option
 def main(model: str, changes: tuple[str, ...], as_json: bool, **options: Any) -> None:

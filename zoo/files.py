@@ -55,7 +55,7 @@ def require_place_for_csv(path: Path, first_column: str) -> None:
         with path.open(encoding="utf-8-sig", errors="replace") as file:
             header = file.readline(10_000).strip().split(",")
         if header[0] != first_column or "confidence" not in header:
-            raise ZooError(f"{path} is not one of our tables, so it is not replaced. Name another.")
+            raise ZooError(f"{path} is not a table that this command wrote, so it is not replaced.")
 
 
 def csv_cell(value: object) -> object:

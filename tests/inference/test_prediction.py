@@ -1,6 +1,7 @@
 """`zoo.predict` on what is in memory."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from PIL import Image
 
@@ -30,6 +31,9 @@ def confidences(answers):
         lambda x: [x.astype(np.int64)],
         lambda x: [x.repeat(3, axis=3)],
         lambda x: list(x),
+        lambda x: [x.reshape(5, 784)],
+        lambda x: list(x.reshape(5, 784)),
+        lambda x: [pd.DataFrame(x.reshape(5, 784))],
         lambda x: [[Image.fromarray(one[..., 0]) for one in x]],
     ],
 )

@@ -23,7 +23,9 @@ def scenes():
 
 
 def set_up_on(folder, init="mnist_fast", **settings):
-    return set_up(Options(RECIPES["mnist_fast"], settings, folder, None, None, None, 0, init), None)
+    return set_up(
+        Options(RECIPES["mnist_fast"], settings, folder, None, None, None, 0, init), None, None
+    )
 
 
 @pytest.fixture(autouse=True)

@@ -116,3 +116,34 @@ def test_a_run_resumes_after_its_starting_model_has_gone(digits, small_run):
     zoo.train("mnist_nn", data=digits, init=start, epochs=1)
     Path(start).unlink()
     assert zoo.train("mnist_nn", data=digits, resume=True, epochs=2).epochs == 2
+
+
+def test_a_short_run_saves_batch_norm_statistics_that_fit_its_weights(digits):
+    keras.utils.set_random_seed(0)
+    block = [layers.Dense(32), layers.BatchNormalization(), layers.ReLU()]
+    start = [keras.Input((784,)), layers.Rescaling(1 / 2550, 3)]
+    run = zoo.train(
+        keras.Sequential([*start, *block, layers.Dense(10)]), data=digits, epochs=3, lr=0.01
+    )
+    assert run.top1_error < 0.25
+    assert zoo.load(run).layers[-1].get_layer(block[1].name).momentum == 0.99
+
+
+def test_pretrained_starts_from_the_shipped_weights_though_there_is_a_run(
+    zoo_cli, small_run, digits
+):
+    shutil.copytree(small_run, "runs/mnist_nn/1")
+    np.savez("few.npz", x_train=digits[0][:100], y_train=digits[1][:100])
+    options = ["--data", "few.npz", "--epochs", 1, "--init", "mnist_nn", "--pretrained"]
+    assert zoo_cli("train", "mnist_nn", *options).exit_code == 0
+    assert zoo.card("mnist_nn").settings["hidden"] == "100"
+
+
+def test_mistakes_and_tables_number_the_samples_as_the_users_array_does(digits):
+    run = zoo.train(tutorial(), data=digits, epochs=1)
+    result = zoo.evaluate(run, data=digits)
+    assert len(result.mistakes()) > 10
+    assert all(digits[1][one.row] == int(one.label) for one in result.mistakes())
+    result.to_csv("val.csv")
+    rows, labels = np.loadtxt("val.csv", int, delimiter=",", skiprows=1, usecols=(0, 1)).T
+    assert np.array_equal(digits[1][rows], labels)

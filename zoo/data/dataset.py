@@ -18,7 +18,7 @@ NO_CLASS = -1
 Rows = np.ndarray | slice | np.integer
 """A choice of samples: indices, a mask or a slice; or one index."""
 
-_COLUMNS = ("y", "names", "groups", "paths", "identities")
+_COLUMNS = ("y", "names", "groups", "paths", "identities", "numbers")
 
 
 def batch_slices(count: int, shape: Sequence[int], values: int = 2**18) -> Iterator[slice]:
@@ -40,6 +40,7 @@ class Split:
     targets: further things to learn, by name. Each is an (M, ...) array beside `store`.
     paths:   (N,) absolute paths, if the samples were files.
     identities: (N,) what recognises each sample as it was read, and its copies: see `identity.py`.
+    numbers: (N,) each sample's row in the user's own array or table, counted from 0.
     """
 
     store: np.ndarray
@@ -50,6 +51,7 @@ class Split:
     targets: Mapping[str, np.ndarray] = field(default_factory=dict)
     paths: np.ndarray | None = None
     identities: np.ndarray | None = None
+    numbers: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.y)

@@ -56,6 +56,7 @@ def as_dataset(samples: Samples, form: InputForm, source: str) -> Dataset:
         samples.groups if has_groups else None,
         paths=None if samples.names is None else np.array(samples.inputs, object),
         identities=with_originals(identities, inputs.store),
+        numbers=samples.row_numbers,
     )
     groups = f"{counted(_groups(whole), 'group')} from {samples.groups_from}"
     note(
@@ -195,9 +196,10 @@ def _placed(samples: Samples, source: str) -> Samples:
             f"In {source}, the class '{lost[0]}' is in no split, unlike the others. "
             "Put it in train, val or test, or remove it."
         )
-    for split in sorted(set(samples.splits.tolist()) - set(samples.splits[is_placed]) - {""}):
+    unlabelled = sorted(set(samples.splits.tolist()) - set(samples.splits[is_placed]) - {""})
+    for split in unlabelled:
         note(f"The {split} split has no labels, so it cannot be scored. zoo-predict answers it.")
-    if strays := _names(samples, ~is_placed):
+    if strays := _names(samples, ~is_placed & ~np.isin(samples.splits, unlabelled)):
         noun = "sample" if samples.names is None else "file"
         note(f"Left out {counted(strays, noun)} of {source} with no class or split: {few(strays)}.")
     return samples.take(np.flatnonzero(is_placed))
@@ -302,5 +304,6 @@ def _groups(samples: Split) -> list[str]:
 def _names(samples: Samples | Split, mask: np.ndarray) -> list[str]:
     """What to call some samples in a note: their files, or their places counted from 0."""
     if samples.names is None:
-        return [f"number {row}" for row in np.flatnonzero(mask)]
+        numbers = np.flatnonzero(mask) if samples.numbers is None else samples.numbers[mask]
+        return [f"number {row}" for row in numbers]
     return samples.names[mask].tolist()

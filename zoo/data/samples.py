@@ -26,6 +26,7 @@ class Samples:
     splits:     (N,) "train", "val" or "test", with "" where there is none; or all `UNSPLIT`.
     groups:     (N,) the person or session, with "" where that is not known; or None.
     names:      (N,) for files, their paths within the data's folder. None for arrays.
+    numbers:    (N,) each sample's row in its own array or table. None if they count from 0 to N.
     classes:    the classes in order, if the source lists them.
     transposed: whether the source is known to store each picture with its axes swapped.
     form:       what the source itself says about its inputs, such as their channels' names.
@@ -44,9 +45,14 @@ class Samples:
     classes: tuple[str, ...] = ()
     transposed: bool = False
     form: InputForm | None = None
+    numbers: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.labels)
+
+    @property
+    def row_numbers(self) -> np.ndarray:
+        return np.arange(len(self)) if self.numbers is None else self.numbers
 
     def take(self, rows: np.ndarray) -> Samples:
         """The samples at some indices."""
@@ -60,6 +66,7 @@ class Samples:
             splits=self.splits[rows],
             groups=None if self.groups is None else self.groups[rows],
             names=None if self.names is None else self.names[rows],
+            numbers=self.row_numbers[rows],
         )
 
 

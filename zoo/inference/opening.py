@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -44,7 +45,7 @@ def open_model(
     """
     if isinstance(model, Classifier):
         return model
-    if not isinstance(model, str | Path):
+    if not isinstance(model, str | os.PathLike):
         card = card_of(model)
         return classifier_for(card, None, model) if card else _without_card(model, None, labelled)
     path = find_model(model, pretrained)

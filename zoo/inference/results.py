@@ -36,7 +36,7 @@ class GroupScore(NamedTuple):
 
 
 class Mistake(NamedTuple):
-    """A misclassified sample: its row in the split, and its file if it was one.
+    """A misclassified sample: its row in the user's array or table, and its file if it was one.
 
     `reason` is why the answer is unsure, or None if the model is wrong and sure.
     """
@@ -179,26 +179,30 @@ class Evaluation:
         scores = map(GroupScore, names.tolist(), counts.tolist(), errors.tolist())
         return [score for score in scores if score.name]
 
+    @cached_property
+    def misclassified(self) -> list[int]:
+        """The places in `data` of the mistakes, the most confident first."""
+        return sorted(np.flatnonzero(self.ranks).tolist(), key=lambda at: -self.confidence[at])
+
     def mistakes(self) -> list[Mistake]:
         """The misclassified samples, the most confident first."""
-        wrong = sorted(np.flatnonzero(self.ranks).tolist(), key=lambda at: -self.confidence[at])
         return [
             Mistake(
-                at,
+                int(self._numbers[at]),
                 None if self.data.names is None else str(self.data.names[at]),
                 self.classes[self.data.y[at]],
                 self.classes[self.predicted[at]],
                 float(self.confidence[at]),
                 self.reasons[at],
             )
-            for at in wrong
+            for at in self.misclassified
         ]
 
     def to_csv(self, path: str | Path, **columns: np.ndarray) -> None:
         """Write a row for each sample. `columns` are further ones, of one value a sample."""
         classes, data = np.array(self.classes), self.data
         table = {
-            "sample": np.arange(len(data)) if data.names is None else data.names,
+            "sample": self._numbers if data.names is None else data.names,
             **columns,
             **({} if data.groups is None else {"group": data.groups}),
             "label": classes[data.y],
@@ -275,6 +279,10 @@ class Evaluation:
         rows = [(name, f"{n:,}", percent(n / self.samples)) for name, n in counts.items()]
         title = f"Calibration error {self.calibration_error:.2%}: confidence against accuracy."
         return Table(["answers", "samples", "share"], rows, title=title)
+
+    @cached_property
+    def _numbers(self) -> np.ndarray:
+        return np.arange(self.samples) if self.data.numbers is None else self.data.numbers
 
     def _counts(self, labels: np.ndarray) -> np.ndarray:
         return np.bincount(labels, minlength=len(self.classes))

@@ -47,7 +47,7 @@ def select(
     leader = max(members, key=_has_own_data)
     job, is_given = runs.job_of(leader.path), data is not None
     if data is None and not (data := job.data if job else leader.card.data):
-        raise UsageError(f"{leader.name} does not name its data. Give it with --data.")
+        raise UsageError(f"{leader.name} does not name its data. Give it with --data, or data=.")
     if job and (not is_given or name_of(data) == job.data):
         label, group = label or job.label, group or job.group
     if job and job.group == NO_GROUPS:

@@ -54,7 +54,7 @@ def draw_mistakes(result: Evaluation, path: Path) -> None:
     rows = max(math.ceil(len(mistakes) / columns), 1)
     with saved_figure(path, (2 * columns, 2.4 * rows + 0.6), captions) as figure:
         figure.suptitle("The most confident mistakes" if mistakes else "No mistakes")
-        for place, (mistake, caption) in enumerate(zip(mistakes, captions, strict=True), 1):
+        for place, (at, caption) in enumerate(zip(result.misclassified, captions, strict=False), 1):
             axes = figure.add_subplot(rows, columns, place)
-            show(axes, result.data.inputs(np.array(mistake.row)))
+            show(axes, result.data.inputs(np.array(at)))
             axes.set_title(caption, fontsize=9)

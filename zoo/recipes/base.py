@@ -116,6 +116,10 @@ class Recipe(ABC):
 
     def finish(self, model: keras.Model, data: Dataset, card: Card) -> Card:
         """The last word on the trained model and its card, just before they are saved."""
+        from zoo.models.batch_norm import refresh_statistics
+
+        steps = self.epochs * math.ceil(len(data.train) / self.batch_size)
+        refresh_statistics(model, data.train, steps)
         return card
 
     def settings(self) -> dict[str, Any]:

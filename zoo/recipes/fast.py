@@ -32,14 +32,15 @@ class MnistFast(ImageRecipe):
     network_settings = ("size", "colour", "net")
     schedule_spans_run = True
     even_batches = True
-    # One epoch is enough for 60,000 digits, but a small folder needs more steps than that gives.
-    bundled_settings = MappingProxyType({"epochs": 1})
+    min_steps = 400
+    # One epoch is enough for 60,000 digits, but a small folder needs more, and more variety.
+    bundled_settings = MappingProxyType({"epochs": 1, "augment": False})
 
     epochs: Count = 20
     batch_size: Count = 150
     lr: Positive = 0.015
     net: Literal["small", "large"] = "small"
-    augment: bool = False
+    augment: bool = True
     smoothing: Fraction = 0.1
     balance: bool = True
 

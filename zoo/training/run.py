@@ -75,8 +75,8 @@ class Run:
     def _cross_validate(self, count: int) -> list[Evaluation]:
         """Each fold's score. Each has its own checkpoint, so a finished one is not redone."""
         setup, samples = self.setup, self.setup.data.train
-        if samples.names is None:  # So that each out-of-fold answer can be traced to its row.
-            samples = replace(samples, names=np.arange(len(samples)))
+        if samples.numbers is None:  # So that each out-of-fold answer can be traced to its row.
+            samples = replace(samples, numbers=np.arange(len(samples)))
         # What the starting model has seen is in no fold, so it is trained on but never scored.
         is_new, numbers, results = setup.is_new("train"), np.full(len(samples), -1), []
         numbers[is_new] = fold_numbers(samples.take(is_new), count, setup.data.source)

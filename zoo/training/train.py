@@ -37,6 +37,7 @@ def train(
     out: str | Path | None = None,
     seed: int | None = None,
     init: str | Path | None = None,
+    pretrained: bool = False,
     resume: bool = False,
     **settings: object,
 ) -> Trained:
@@ -52,11 +53,16 @@ def train(
     out:      a new or empty folder for the run. Without it, the next number under runs/MODEL.
     seed:     0 by default. On one machine, the same seed gives the same weights.
     init:     a trained model to start from, or "none" to start a pretrained recipe from scratch.
+    pretrained: if `init` is a name, take its shipped weights even if there is a run of it.
     resume:   go on with the run in `out`, or else with the model's newest. Whatever you leave out
               is as that run had it.
     settings: `epochs`, `batch_size`, `lr` and the recipe's own, which `zoo-list MODEL` shows.
     """
     seed, folds = _whole("seed", seed, 0, 2**32 - 1), _whole("number of folds", folds, 2, 1000)
+    if pretrained:
+        if init is None:
+            raise UsageError("--pretrained goes with --init and a model's name.")
+        init = find_model(init, pretrained=True)
     recipe, own_model = _recipe_for(model, init)
     if recipe is model:  # Its values are the caller's choice, so no default replaces them.
         settings = recipe.settings() | settings

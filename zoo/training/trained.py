@@ -75,6 +75,10 @@ class Trained:
             train_seconds=history.train_seconds,
         )
 
+    def __fspath__(self) -> str:
+        """The model's file, so that a result can stand wherever a model is asked for."""
+        return str(self.model)
+
     def summary(self) -> str:
         """The errors in a sentence or two."""
         top5 = "" if self.top5_error is None else f", top-5 error {percent(self.top5_error)}"

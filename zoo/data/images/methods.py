@@ -1,5 +1,6 @@
 """Pictures as the inputs of a model, for training, evaluation and prediction alike."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,6 +9,7 @@ import numpy as np
 from PIL import Image
 
 from zoo.data.form import Doubtful, InputForm, Method
+from zoo.data.images.arrays import from_rows, row_shape
 from zoo.data.images.decode import IMAGE_SUFFIXES, as_displayed, decode
 from zoo.data.images.depth import in_byte_range
 from zoo.data.images.resize import padded, squeezed
@@ -51,7 +53,13 @@ class PictureMethod(Method):
         return pixels if pixels.shape[2] == channels else pixels.repeat(channels, axis=2)
 
     def unpack(self, source: object, form: InputForm) -> np.ndarray | None:
-        """The pictures of a table with a row of pixels for each."""
+        """The pictures of a table with a row of pixels for each: a file, or an array in memory."""
+        if hasattr(source, "__array__"):
+            rows = np.atleast_2d(source)  # type: ignore[call-overload]
+            is_table = rows.ndim == 2 and rows.dtype.kind in "buif" and row_shape(rows.shape[1])
+            # A plain array of any other width is one grey picture.
+            fits = hasattr(source, "columns") or rows.shape[-1] == math.prod(form.shape)
+            return from_rows(rows) if is_table and fits else None
         if not isinstance(source, Path) or source.suffix.lower() not in TABLE_SUFFIXES:
             return None
         try:

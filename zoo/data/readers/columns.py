@@ -90,6 +90,11 @@ def find_name(asked: str, names: Collection[str], noun: str) -> str:
     raise unknown(noun, asked, names)
 
 
+def row_numbers(counts: list[int]) -> np.ndarray:
+    """Each sample's row in its own part, for parts of these lengths that have been joined."""
+    return np.concatenate([np.arange(count) for count in counts])
+
+
 def joined_columns(parts: list[Columns], counts: list[int]) -> Columns:
     """The columns of several splits, end to end. "y_train" and "y_test" become one."""
     names: dict[tuple[str, ...], str] = {}

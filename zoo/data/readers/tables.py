@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from zoo.data.readers.columns import Columns, Request, from_columns, joined_columns
+from zoo.data.readers.columns import Columns, Request, from_columns, joined_columns, row_numbers
 from zoo.data.readers.layout import Listing, Parts, as_text, few, list_folder, stem_of, suffix_of
 from zoo.data.readers.names import is_emnist, split_in, words
 from zoo.data.readers.pixel_rows import pixel_rows
@@ -112,7 +112,9 @@ def read_tables(tables: list[Table], finder: FileFinder, kind: Kind, request: Re
     inputs = np.concatenate([table.inputs for table in tables])
     columns = joined_columns([table.columns for table in tables], counts)
     samples = from_columns(inputs, columns, request, "column", splits)
-    samples = replace(samples, labels_from=f"{samples.labels_from} of {few(names)}")
+    labelled = np.unique(np.repeat(names, counts)[samples.labels != ""]).tolist() or names
+    labels_from = f"{samples.labels_from} of {few(labelled)}"
+    samples = replace(samples, labels_from=labels_from, numbers=row_numbers(counts))
     if tables[0].has_files:
         return _with_files(samples, finder, said[0], request)
     if not kind.is_stack(inputs):

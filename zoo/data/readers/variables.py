@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from zoo.data.readers.columns import Columns, Request, from_columns, joined_columns
+from zoo.data.readers.columns import Columns, Request, from_columns, joined_columns, row_numbers
 from zoo.data.readers.layout import few
 from zoo.data.readers.names import LABEL_NAMES, is_called, split_in, words
 from zoo.data.samples import Kind, Samples
@@ -47,7 +47,9 @@ def read_variables(content: Variables, kind: Kind, request: Request, is_matlab: 
     unused = [name for name in variables if name not in used]
     columns_of_all: Columns = joined_columns(parts, counts)
     samples = from_columns(_joined(inputs), columns_of_all, request, "variable", splits, unused)
-    samples = replace(samples, inputs_from=" and ".join(stacks.values()))
+    samples = replace(
+        samples, inputs_from=" and ".join(stacks.values()), numbers=row_numbers(counts)
+    )
     return samples if rows is None else samples.take(rows)
 
 
