@@ -40,6 +40,19 @@ if TYPE_CHECKING:
     metavar="DIR",
     help="Copy each input into a folder there for its label, or into 'unsure'.",
 )
+@click.option(
+    "--roi",
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="For palm: write each palm's region there, under its picture's name.",
+)
+@click.option(
+    "--roi-size",
+    type=click.IntRange(8, 2048),
+    default=128,
+    metavar="PIXELS",
+    help="The side of those regions.",
+)
 @pretrained_option
 @json_option
 def main(
@@ -50,17 +63,19 @@ def main(
     plot: Path | None,
     csv: Path | None,
     sort: Path | None,
+    roi: Path | None,
+    roi_size: int,
     pretrained: bool,
     as_json: bool,
 ) -> None:
     """Classify files, or folders of them, with MODEL: a .keras file, a run folder or a name.
 
-    For palm, the answer is the person's own hand, with the palm toward the camera. The back of a
-    hand has the other hand's outline, and no picture shows that it was mirrored: say so with
-    --mirrored.
+    For palm, the answer is the person's own hand, whichever face of it shows. No picture shows
+    that it was mirrored: say so with --mirrored.
     """
     from zoo.inference.answers import Failure
     from zoo.inference.filing import AnswerTable, Sorter
+    from zoo.inference.regions import RegionWriter
 
     if plot:
         from zoo import plots
@@ -68,6 +83,7 @@ def main(
         plots.require_place_for_plot(plot)
     table = csv and AnswerTable(csv, top)
     classifier = zoo.open_model(model, pretrained=pretrained)
+    regions = roi and RegionWriter(roi, roi_size, classifier, inputs)
     sorter = sort and Sorter(sort, classifier.card.classes)
     shown: list[Prediction] = []
     failed = False
@@ -79,12 +95,14 @@ def main(
         else:
             if sorter:
                 sorter.add(answer)
+            if regions and not regions.add(answer):
+                failed = True
             if plot or not shown:
                 shown.append(answer)
         try:
             _print(answer, top, as_json)
         except BrokenPipeError:  # The files are wanted whole, even if the lines are not.
-            if not (table or sorter):
+            if not (table or sorter or regions):
                 raise
     if table:
         table.write()
@@ -115,4 +133,5 @@ def _as_json(answer: Prediction, top: int) -> dict[str, object]:
 def _as_line(answer: Prediction, top: int) -> str:
     ranking = ", ".join(f"{label} ({p:.1%})" for label, p in answer.ranking[:top])
     verdict = f"unsure, perhaps {ranking}: {answer.reason}" if answer.unsure else ranking
-    return printable(f"{answer.input}: {verdict}")
+    words = "".join(f", {k} {v}" for k, v in answer.details.items() if isinstance(v, str))
+    return printable(f"{answer.input}: {verdict}{words * (not answer.unsure)}")

@@ -1,108 +1,201 @@
-"""The figures of docs/palm.md.
+"""The figures of docs/palm.md and docs/matching.md.
 
-python benchmarks/palm.py score MODEL OPEN_PALMS NO_HANDS SCENES
-python benchmarks/palm.py compare MODEL TRAIN_PHOTOS TEST_PHOTOS
+python benchmarks/palm.py score MODEL SOURCES LABELLED NO_HANDS SCANS
+python benchmarks/palm.py tune MODEL SOURCES LABELLED
+python benchmarks/palm.py match SCANS REGIONS
 
-Each capital word but MODEL is a folder of pictures, and every hand in them is a right palm.
+SOURCES and LABELLED are what scripts/palm_photos.py reads and writes. NO_HANDS holds pictures
+without a hand, SCANS a folder of infrared scans for each right palm, and REGIONS two visits of
+ready-cut regions.
 """
 
+import json
+import shutil
 import sys
+import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageFilter, ImageOps
 
 import zoo
-from zoo.data.hands.drawn import FORM
-from zoo.data.hands.photos import cut_out
-from zoo.data.hands.scenes import border_colour
+from zoo.data.hands import geometry
+from zoo.data.hands.geometry import Square, border_colour, cut
+from zoo.data.hands.sides import CLASSES
 from zoo.data.images.decode import open_upright
-from zoo.data.methods import read_input
 from zoo.data.readers.layout import image_files
 
 rng = np.random.default_rng(0)
-FRAME = (320, 240)
-REPEATS = 10
 
 
-def read(folder):
-    return [read_input(path, FORM) for path in image_files(Path(folder))]
+class Photo(NamedTuple):
+    image: Image.Image
+    right: bool
+    back: bool
+    points: np.ndarray | None = None
+
+
+def held_out(sources, labelled, source, keep=lambda name: True):
+    labels = json.loads(Path(labelled, "held-out.json").read_text())
+    return [
+        Photo(
+            open_upright(Path(sources, name), 10_000),
+            label["right"],
+            label["back"],
+            geometry.as_points(np.array(label["points"])),
+        )
+        for name, label in labels.items()
+        if name.startswith(source) and keep(name)
+    ]
 
 
 def turned(photo):
-    angle, fill = rng.uniform(0, 360), border_colour(photo)
-    return Image.fromarray(photo).rotate(angle, Image.Resampling.BICUBIC, fillcolor=fill)
+    picture = photo.image
+    angle, fill = rng.uniform(0, 360), border_colour(picture)
+    return photo._replace(image=picture.rotate(angle, 3, expand=True, fillcolor=fill))
 
 
-def cropped(scene):
-    width = min(scene.width, scene.height * 4 / 3) * rng.uniform(0.6, 1)
-    x, y = rng.uniform(0, [scene.width - width, scene.height - 0.75 * width + 1e-9]).tolist()
-    return scene.crop((x, y, x + width, y + 0.75 * width)).resize(FRAME)
+def close_and_dark(photo):
+    """Larger than the frame, so that fingertips are cut off, and tinted as dark skin is."""
+    crop = geometry.crop_around(photo.points)
+    square = Square(crop.centre, crop.top * 0.62 * np.exp(1j * rng.normal(0, 0.2)))
+    pixels = np.asarray(cut(photo.image, square, 400, border_colour(photo.image))) / 255
+    pixels = 255 * pixels**1.5 * [0.72, 0.6, 0.52]
+    return photo._replace(image=Image.fromarray(pixels.astype(np.uint8)))
 
 
-def pasted(hand, backdrop, smallest, largest):
-    """The cut-out `hand` at any angle and place. Sizes are its length over the frame's height."""
-    length = rng.uniform(smallest, largest) * backdrop.height
-    side = round(length / 0.8 * 2)  # A hand is four fifths of its photo, which gets a margin.
-    with_arm = np.pad(np.pad(hand, ((0, 48), (0, 0), (0, 0)), "edge"), ((48, 0), (48, 48), (0, 0)))
-    layer = Image.fromarray(with_arm).resize((side, side))
-    layer = layer.rotate(rng.uniform(0, 360), Image.Resampling.BICUBIC)
-    slack = np.maximum(np.array(FRAME) - 1.1 * length, 0) * rng.uniform(-0.5, 0.5, 2)
-    backdrop.paste(layer, tuple(((np.array(FRAME) - side) / 2 + slack).astype(int)), layer)
-    return backdrop
+def on_white(photo):
+    """A hand from the green screen, on white and at any angle."""
+    pixels = np.array(photo.image)
+    red, green = pixels[..., :2].astype(int).transpose(2, 0, 1)
+    pixels[green > red + 12] = 255
+    return turned(photo._replace(image=Image.fromarray(pixels)))
 
 
-def write(pictures, folder):
-    """The pictures as right hands, and their mirror images as left hands."""
-    for name, flip in (("right_hand", Image.Image.copy), ("left_hand", ImageOps.mirror)):
-        (folder / name).mkdir(parents=True)
-        for number, picture in enumerate(pictures):
-            flip(picture).save(folder / name / f"{number}.png", compress_level=0)
+def small(photos, scene):
+    """Each hand, with a little of its surroundings, at a sixth of the height of another scene."""
+    frame = ImageOps.fit(scene, (1280, 960))
+    for place, photo in enumerate(photos):
+        crop = geometry.crop_around(photo.points)
+        length = abs(photo.points - photo.points[geometry.WRIST]).max()
+        side = round(abs(crop.top) / length * frame.height / 6)
+        turn = np.exp(1j * rng.normal(0, 0.4))
+        patch = cut(
+            photo.image, Square(crop.centre, crop.top * turn), side, border_colour(photo.image)
+        )
+        mask = ImageOps.expand(Image.new("L", (side - 16,) * 2, 255), 8)
+        corner = 640 * place + rng.integers(640 - side), rng.integers(960 - side)
+        frame.paste(patch, corner, mask.filter(ImageFilter.BoxBlur(8)))
+    return photos[0]._replace(image=frame)
 
 
-def score(work, model, open_palms, no_hands, scenes):
-    photos = read(open_palms)
-    masks = [(photo, cut_out(photo)) for photo in photos]
-    hands = [np.dstack([p, np.uint8(255) * mask]) for p, mask in masks if mask is not None]
-    scenes, others = (
-        [open_upright(path, 240) for path in image_files(Path(folder))]
-        for folder in (scenes, no_hands)
-    )
-    print(f"{len(photos)} palms, {len(hands)} cut out; {len(others)} others; {len(scenes)} scenes")
-    hands *= REPEATS
-    sets = {
-        "upright": [Image.fromarray(photo) for photo in photos],
-        "turned": [turned(photo) for photo in photos * REPEATS],
-        "grey on black": [
-            pasted(h, Image.new("RGB", FRAME), 0.7, 1.25).convert("L") for h in hands
+def side_by_side(one, other):
+    frame = Image.new("RGB", (800, 400))
+    for left, photo in ((0, one), (400, other)):
+        frame.paste(photo.image.resize((400, 400)), (left, 0))
+    return frame
+
+
+def test_sets(sources, labelled, scenes, scans):
+    palms = held_out(sources, labelled, "Sign", lambda name: "sign5" in name)
+    backs = held_out(sources, labelled, "rps", lambda name: "paper" in name)
+    rooms = held_out(sources, labelled, "Hand-Gesture") + held_out(sources, labelled, "american")
+    open_in_rooms = [photo for photo in rooms if geometry.is_open(photo.points)]
+    infrared = [Photo(open_upright(path, 10_000), True, False) for path in image_files(Path(scans))]
+    return {
+        "Open palms on a wall": palms,
+        "The same, at any angle": [turned(photo) for photo in palms * 3],
+        "The same, larger than the frame, darkened": [close_and_dark(photo) for photo in palms * 3],
+        "Flat backs on green": backs,
+        "The same, on white, at any angle": [on_white(photo) for photo in backs],
+        "Palms and backs in rooms, any gesture": rooms,
+        "The open ones among them": open_in_rooms,
+        "Those, at a sixth of the frame's height": [
+            small([photo], scenes[rng.integers(len(scenes))]) for photo in open_in_rooms
         ],
-        "a third": [pasted(h, Image.new("RGB", FRAME, "white"), 0.33, 0.4) for h in hands],
-        "cluttered": [
-            pasted(h, cropped(scenes[rng.integers(len(scenes))]), 0.33, 0.9) for h in hands
-        ],
-        "no hand": others + [cropped(other) for other in others * 3],
+        "Infrared scans": infrared,
+        "The same, at any angle ": [turned(photo) for photo in infrared * 3],
     }
-    for name, pictures in sets.items():
-        write(pictures, work / name)
-        answers = list(zoo.predict(model, work / name))
-        right = np.array([a.label == Path(a.input).parent.name for a in answers])
-        unsure = np.array([a.unsure for a in answers])
+
+
+def marks(answer, photo):
+    is_right = answer.label == CLASSES[photo.right]
+    faces = answer.details.get("facing") == ("back" if photo.back else "palm")
+    region = np.nan if photo.back else bool(answer.details.get("roi"))
+    sure = not answer.unsure
+    return is_right, is_right and sure, sure and not is_right, faces, region, answer.confidence
+
+
+def score(model, sources, labelled, no_hands, scans):
+    model = zoo.open_model(model)
+    scenes = [open_upright(path, 720) for path in image_files(Path(no_hands))]
+    sets = test_sets(sources, labelled, scenes, scans)
+    print(
+        "| Pictures | Count | Right | and sure | Wrong and sure | `facing` | Region | Confidence |"
+    )
+    for name, photos in sets.items():
+        answers = model.predict([photo.image for photo in photos])
+        table = np.ma.masked_invalid([marks(*pair) for pair in zip(answers, photos, strict=True)])
+        cells = ["" if mean is np.ma.masked else f"{mean:.1%}" for mean in table.mean(axis=0)]
+        print("|", " | ".join([name, str(len(photos)), *cells]), "|", flush=True)
+    hands = sets["The open ones among them"]
+    pairs = [side_by_side(*pair) for pair in zip(hands, hands[::-1], strict=True)]
+    for name, pictures in (("no hand", scenes), ("two hands", pairs)):
+        unsure = [answer.unsure for answer in model.predict(pictures)]
+        print(f"Unsure on {len(unsure)} pictures of {name}: {np.mean(unsure):.1%}")
+
+
+def write(photos, folder):
+    for number, photo in enumerate(photos):
+        (folder / CLASSES[photo.right]).mkdir(parents=True, exist_ok=True)
+        photo.image.save(folder / CLASSES[photo.right] / f"{number}.jpg", quality=92)
+
+
+def tune(model, sources, labelled):
+    """Fine-tune on 12 and on 600 photos of backs, and score other people's hands after each."""
+    backs = held_out(sources, labelled, "rps")
+    backs += [
+        turned(photo._replace(image=ImageOps.mirror(photo.image), right=not photo.right))
+        for photo in backs
+    ]
+    others = [held_out(sources, labelled, name) for name in ("Sign", "Hand-Gesture", "american")]
+    with TemporaryDirectory() as scratch:
+        write([photo for photos in others for photo in photos], Path(scratch, "others"))
+        print("Before:", zoo.evaluate(model, data=Path(scratch, "others")))
+        for count in (12, 600):
+            data, run = Path(scratch, f"{count}"), Path(scratch, f"run-{count}")
+            write([backs[at] for at in rng.permutation(len(backs))[:count]], data)
+            began, used = time.perf_counter(), time.process_time()
+            zoo.train("palm", data=data, init=model, out=run)
+            print(f"{time.perf_counter() - began:.0f} s, {time.process_time() - used:.0f} s of CPU")
+            print(f"After {count}:", zoo.evaluate(run, data=Path(scratch, "others")))
+
+
+def match(scans, regions):
+    print(zoo.match(scans), zoo.match(regions, cropped=True), sep="\n")
+    first, second = (sorted(visit.iterdir()) for visit in sorted(Path(regions).glob("*/")))
+    with TemporaryDirectory() as scratch:
+        gallery = Path(scratch, "gallery")
+        for palm in first[::2]:
+            shutil.copytree(palm, gallery / palm.name)
+        known, strangers = (zoo.match(gallery, *second[at::2], cropped=True) for at in (0, 1))
+        named = sum(one.palm == Path(one.input).parent.name for one in known)
+        taken = sum(one.palm is not None for one in strangers)
         print(
-            f"{name:14} {len(answers):5} pictures  right {right.mean():.1%}  "
-            f"unsure {unsure.mean():.1%}  wrong and sure {(~right & ~unsure).mean():.1%}  "
-            f"mean confidence {np.mean([a.confidence for a in answers]):.1%}"
+            f"Named {named} of {len(known)} known probes, and {taken} of {len(strangers)} others."
         )
 
-
-def compare(work, model, train_photos, test_photos):
-    write([turned(photo) for photo in rng.permutation(read(train_photos))[:600]], work / "d/train")
-    write([turned(photo) for photo in read(test_photos)], work / "d/test")
-    for name, init in (("palm", model), ("palm_lenet", None)):
-        run = zoo.train(name, data=work / "d", init=init, out=work / name)
-        print(f"{name}: {run.top1_error:.2%} of {run.samples} wrong, {run.train_seconds:.0f} s")
+        for visit, palms in (("first", first), ("second", second)):
+            for number in range(2000 // len(image_files(palms[0]))):
+                shutil.copytree(
+                    palms[number % len(palms)], Path(scratch, "many", visit, str(number))
+                )
+        began = time.perf_counter()
+        zoo.match(Path(scratch, "many"), cropped=True)
+        print(f"2,000 regions against 2,000: {time.perf_counter() - began:.1f} s")
 
 
 if __name__ == "__main__":
-    with TemporaryDirectory() as folder:
-        {"score": score, "compare": compare}[sys.argv[1]](Path(folder), *sys.argv[2:])
+    {"score": score, "tune": tune, "match": match}[sys.argv[1]](*sys.argv[2:])

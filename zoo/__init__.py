@@ -16,6 +16,8 @@ _API = {
     "predict": "zoo.inference.prediction",
     "heat_map": "zoo.inference.heat",
     "open_model": "zoo.inference.opening",
+    "palm_region": "zoo.inference.regions",
+    "match": "zoo.palmprint.matching",
     "convert": "zoo.converters.convert",
     "load": "zoo.inference.saving",
     "save": "zoo.inference.saving",

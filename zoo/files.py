@@ -47,14 +47,14 @@ def write_csv(
         csv.writer(file).writerows(map(csv_cell, row) for row in (header, *rows))
 
 
-def require_place_for_csv(path: Path, first_column: str) -> None:
+def require_place_for_csv(path: Path, first_column: str, column: str = "confidence") -> None:
     """Refuse to replace any file but an earlier table of ours: it may be the user's labels."""
     if not path.parent.is_dir():
         raise ZooError(f"There is no folder {path.parent} to write {path.name} in. Make it first.")
     if path.is_file() and path.stat().st_size:
         with path.open(encoding="utf-8-sig", errors="replace") as file:
             header = file.readline(10_000).strip().split(",")
-        if header[0] != first_column or "confidence" not in header:
+        if header[0] != first_column or column not in header:
             raise ZooError(f"{path} is not a table that this command wrote, so it is not replaced.")
 
 

@@ -1,74 +1,115 @@
+import json
+from itertools import islice
+
 import numpy as np
 import pytest
 from PIL import Image
 
-from zoo.data.dataset import NO_CLASS, Split
+from zoo.data.dataset import Split
 from zoo.data.form import InputForm
 from zoo.data.hands import drawn as hands
-from zoo.data.hands.photos import cut_out, restage, with_mirrors
-from zoo.data.hands.render import ARM, BACKDROP, DIGITS, PALM
-from zoo.data.hands.sides import CLASSES, LEFT, RIGHT, hand_names, side_of
+from zoo.data.hands import geometry
+from zoo.data.hands.anatomy import random_hand
+from zoo.data.hands.cutouts import Photos
+from zoo.data.hands.geometry import Square, as_pairs, as_points, cut
+from zoo.data.hands.lessons import drawn_sitters, lessons, real_sitters
+from zoo.data.hands.render import draw_hand
+from zoo.data.hands.sides import CLASSES, LEFT, RIGHT, hand_names, side_of, with_mirrors
 from zoo.errors import ZooError
 
 
-@pytest.fixture(scope="module")
-def drawn():
-    return hands.draw(210, seed=7)
-
-
-def test_the_seed_decides_the_pictures(drawn):
-    assert np.array_equal(hands.draw(9, seed=7).x, drawn.x[:9])
-    assert not np.array_equal(hands.draw(9, seed=8).x, drawn.x[:9])
-
-
-def test_a_right_palm_has_its_thumb_clockwise_of_its_fingers(drawn):
-    _, middle, _, little, thumb = DIGITS
-    agreed = []
-    for picture, label in zip(drawn.targets["parts"], drawn.y, strict=True):
-        places = [np.argwhere(picture == part) for part in (PALM, middle, little, thumb)]
-        if min(map(len, places)) > 5:
-            palm, finger, outer, inner = (place.mean(axis=0) for place in places)
-            (down, right), (across_down, across_right) = finger - palm, inner - outer
-            agreed.append((right * across_down - down * across_right > 0) == (label == RIGHT))
-    # The rest have the thumb folded right across the palm.
-    assert len(agreed) > 120
-    assert np.mean(agreed) > 0.97
-
-
-def test_pictures_show_a_hand_exactly_if_they_have_a_class(drawn):
-    assert np.array_equal((drawn.targets["parts"] > ARM).any(axis=(1, 2)), drawn.y != NO_CLASS)
-    assert (drawn.y == LEFT).sum() == (drawn.y == RIGHT).sum() == 90
+def test_the_seed_decides_the_pictures():
+    assert np.array_equal(hands.draw(2, seed=7).x, hands.draw(4, seed=7).x[:2])
+    assert not np.array_equal(hands.draw(2, seed=8).x, hands.draw(2, seed=7).x)
 
 
 def test_drawn_hands_come_in_the_form_asked_for_and_say_what_they_are(monkeypatch):
-    monkeypatch.setattr(hands, "COUNTS", {"train": 7, "val": 7})
+    monkeypatch.setattr(hands, "COUNTS", {"train": 3, "val": 3})
     data = hands.drawn_hands(InputForm("squeeze", (28, 28, 1)))
-    assert data.train.x.shape == (7, 28, 28, 1)
+    assert data.train.x.shape == (3, 28, 28, 1)
     assert not np.array_equal(data.train.x, data.split("val").x)
     assert "drawn" in data.description
 
 
-def letter_f():
-    photo = np.full((96, 96, 3), 200, np.uint8)
-    photo[15:85, 25:42] = photo[15:30, 25:75] = photo[45:58, 25:62] = 190, 140, 110
-    return photo
+def test_a_drawn_valley_is_where_the_gap_between_spread_fingers_ends():
+    rng, seen = np.random.default_rng(0), []
+    for _ in range(25):
+        hand = draw_hand(rng, random_hand(rng, back=False))
+        joints = hand.points[[[6, 10], [14, 18]]]
+        for valley, (one, other) in zip(hand.valleys, joints, strict=True):
+            if abs(one - other) > 29 and geometry.is_open(hand.points):
+                outward = np.exp(1j * np.angle((one + other) / 2 - valley))
+                places = as_pairs(valley + outward * np.array([-3, 5])).astype(int)
+                seen.append([hand.mask.getpixel(tuple(place)) > 127 for place in places])
+    assert len(seen) > 8
+    assert np.mean(np.equal(seen, [True, False])) > 0.9
 
 
-def test_only_one_warm_shape_on_a_plain_backdrop_is_cut_out():
-    photo = letter_f()
-    assert np.array_equal(cut_out(photo), photo[..., 2] == 110)
-    assert cut_out(np.array(Image.fromarray(photo).convert("L").convert("RGB"))) is None
-    assert cut_out(np.random.default_rng(0).integers(0, 256, photo.shape, np.uint8)) is None
-    assert cut_out(np.zeros_like(photo)) is None
+def check_lessons(made):
+    """The answers agree with each other, by the rule that anyone can try on their own hands."""
+    shown = [lesson for lesson in made if lesson["answers"][0]]
+    assert 0.6 < len(shown) / len(made) < 0.95
+    for lesson in shown:
+        _, right, back, _ = lesson["answers"]
+        (x, y), (dx, dy) = lesson["points"][[9, 5]] - lesson["points"][[0, 17]]
+        thumb_on_the_right = x * dy - y * dx > 0
+        assert thumb_on_the_right == (right != back)
+        across_x, across_y = lesson["valleys"][1] - lesson["valleys"][0]
+        assert x * across_y - y * across_x > 0
+    assert {lesson["answers"][1] for lesson in shown} == {0, 1}
 
 
-def test_copies_keep_their_side_and_mirrors_change_it():
-    photos = with_mirrors(Split(letter_f()[None], np.array([RIGHT], np.int32)))
+def test_lessons_from_drawn_hands_are_true_to_their_answers():
+    rng = np.random.default_rng(1)
+    check_lessons(list(islice(lessons(rng, drawn_sitters(rng)), 60)))
+
+
+def test_lessons_from_a_folder_of_labelled_photos(tmp_path):
+    rng, labels = np.random.default_rng(2), {}
+    with pytest.raises(ZooError, match="palm_photos"):
+        Photos.read(tmp_path)
+    for folder in ("hands", "backdrops"):
+        (tmp_path / folder).mkdir()
+    Image.new("RGB", (90, 60), "blue").save(tmp_path / "backdrops" / "wall.jpg")
+    for back in (False, True):
+        hand = draw_hand(rng, random_hand(rng, back))
+        Image.merge("RGBA", [*hand.colours.split(), hand.mask]).save(tmp_path / f"hands/{back}.png")
+        places = {key: as_pairs(getattr(hand, key)).tolist() for key in ("points", "valleys")}
+        labels[f"{back}.png"] = places | {"exact": [True, False], "right": True, "back": back}
+    (tmp_path / "hands.json").write_text(json.dumps(labels))
+    photos = Photos.read(tmp_path)
+    sitters = real_sitters(rng, photos.cutouts(rng))
+    check_lessons(list(islice(lessons(rng, sitters, photos.backdrops), 40)))
+
+
+def test_the_region_lies_below_the_valleys_toward_the_wrist():
+    upright = geometry.region_below(as_points(np.array([[100, 50], [200, 50]])))
+    np.testing.assert_allclose(
+        as_pairs(upright.corners), [[95, 70], [205, 70], [205, 180], [95, 180]]
+    )
+    fingers_down = geometry.region_below(as_points(np.array([[200, 250], [100, 250]])))
+    np.testing.assert_allclose(as_pairs(fingers_down.corners)[[0, 2]], [[205, 230], [95, 120]])
+
+
+def test_a_cut_is_turned_upright_and_never_mirrored():
+    pixels = np.random.default_rng(0).integers(0, 256, (40, 60), np.uint8)
+    for turns in range(4):
+        square = Square(30 + 20j, 20 * 1j**turns)
+        patch = np.asarray(cut(Image.fromarray(pixels), square, 20))
+        assert np.array_equal(patch, np.rot90(pixels[10:30, 20:40], turns))
+
+
+def test_a_cut_averages_what_it_shrinks_and_fills_what_it_lacks():
+    stripes = Image.fromarray(np.tile(np.uint8([0, 255]), (400, 200)))
+    assert np.ptp(np.asarray(cut(stripes, Square(200 + 200j, 320), 40))) <= 1
+    assert np.all(np.asarray(cut(stripes, Square(-900 - 900j, 320), 40, (7,))) == 7)
+
+
+def test_mirrors_change_the_side():
+    photo = np.arange(12, dtype=np.uint8).reshape(1, 2, 2, 3)
+    photos = with_mirrors(Split(photo, np.array([RIGHT], np.int32)))
     assert photos.y.tolist() == [RIGHT, LEFT]
-    assert np.array_equal(photos.x, [letter_f(), letter_f()[:, ::-1]])
-    copies = restage(photos, 20, seed=0)
-    assert np.bincount(copies.y).tolist() == [10, 10]
-    assert copies.targets["parts"].max() == BACKDROP, "the parts of a real hand are not known"
+    assert np.array_equal(photos.x, [photo[0], photo[0, :, ::-1]])
 
 
 @pytest.mark.parametrize(

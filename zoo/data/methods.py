@@ -15,6 +15,7 @@ METHODS: dict[str, Method] = {
     "pad": Pad(),
     "digit": Digit(),
     "subject": Subject(),
+    "hand": Subject(),
     "matrix": Matrix(),
     "recording": Recording(),
     "array": Array(),

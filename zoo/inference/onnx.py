@@ -78,9 +78,12 @@ def onnx_runner(graph: bytes) -> Runner:
     return lambda x: session.run(None, {name: x.astype(np.float32)})
 
 
-def cached_copy(path: Path) -> bytes | None:
-    """The cached graph of a `.keras` file: empty if none could be made, None if not yet tried."""
-    entry = _entry(path)
+def cached_copy(path: Path, part: str = "") -> bytes | None:
+    """The cached graph of a `.keras` file: empty if none could be made, None if not yet tried.
+
+    part: which of the file's networks, if they are run one by one.
+    """
+    entry = _entry(path, part)
     # The zip's checksum finds damage, and its member's name finds a copy of another model.
     with suppress(Exception), zipfile.ZipFile(entry) as archive:
         with suppress(OSError):
@@ -109,9 +112,9 @@ def checked_copy(
     return graph
 
 
-def cache(path: Path, graph: bytes) -> None:
+def cache(path: Path, graph: bytes, part: str = "") -> None:
     """Keep `graph` as the copy of the `.keras` file at `path`, if the cache can be written."""
-    entry = _entry(path)
+    entry = _entry(path, part)
     with suppress(OSError):
         entry.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
         with atomic_write(entry) as partial, zipfile.ZipFile(partial, "w") as archive:
@@ -131,5 +134,5 @@ def _with_exact_sigmoid(model: keras.Model) -> keras.Model:
     return model
 
 
-def _entry(path: Path) -> Path:
-    return user_cache_path("keras-classics-zoo") / f"{file_hash(path)}.zip"
+def _entry(path: Path, part: str) -> Path:
+    return user_cache_path("keras-classics-zoo") / f"{file_hash(path)}{part}.zip"

@@ -11,6 +11,7 @@ from zoo.cards import Card, read_card
 from zoo.console import note
 from zoo.data.methods import method_of
 from zoo.inference.classifier import Classifier
+from zoo.inference.hands import HandClassifier
 from zoo.inference.locate import find_model
 from zoo.inference.saving import card_of, load
 from zoo.inference.spd import MatrixClassifier, RecordingClassifier
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from zoo.inference.readings import Labelled
 
 CLASSIFIERS: dict[str, type[Classifier]] = {
+    "hand": HandClassifier,
     "matrix": MatrixClassifier,
     "recording": RecordingClassifier,
     "array": MatrixClassifier,

@@ -4,7 +4,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from zoo.data.dataset import Dataset
+import numpy as np
+
+from zoo.data.dataset import Dataset, Split
 from zoo.errors import ZooError, unknown
 
 CLASSES = ("left_hand", "right_hand")
@@ -50,3 +52,14 @@ def by_side(data: Dataset, classes: Sequence[str], left: str = "") -> Dataset:
         hands = hand_names(data.classes, left * (left in data.classes), data.source)
         data = replace(data, classes=tuple(own[hand] for hand in hands))
     return data.relabelled(classes)
+
+
+def with_mirrors(photos: Split) -> Split:
+    """Each photo, and after them each one's mirror image as the other hand."""
+    twice = photos.take(np.tile(np.arange(len(photos)), 2))
+    store = np.concatenate([photos.x, photos.x[:, :, ::-1]])
+    labels = np.concatenate([photos.y, LEFT + RIGHT - photos.y])
+    both = replace(twice, store=store, y=labels, rows=None)
+    if both.paths is not None:
+        both.paths[len(photos) :] = ""  # No file holds a mirror image.
+    return both

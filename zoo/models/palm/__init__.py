@@ -1,1 +1,1 @@
-"""The networks that tell a left hand from a right one."""
+"""Left or right hand: a finder, a judge, the file that holds both, and their training."""

@@ -1,89 +1,62 @@
-"""The left-or-right palm network, whose two scores swap exactly when the picture is mirrored.
+"""The saved model: the finder and the judge, joined so that they also work without `zoo`."""
 
-One tower sums up a picture. The saved model runs it on the picture's four quarter turns and on
-those of its mirror image. The difference of the two tells the side, and their sum whether there
-is a hand at all. Training runs the tower once, and mirrors pictures together with their labels.
-"""
+from pathlib import Path
 
 import keras
 import numpy as np
 from keras import layers
-from scipy.optimize import minimize_scalar
 
-from zoo.backend import channels_last
-from zoo.data.dataset import NO_CLASS, Split
-from zoo.data.hands.drawn import FORM
-from zoo.data.hands.sides import RIGHT
+from zoo.data.hands.geometry import SIZE
+from zoo.models.palm.blocks import fixed
+from zoo.models.palm.finder import finder
+from zoo.models.palm.judge import judge
 from zoo.models.plan import Tensor
 
-# Filters, kernel size and stride.
-TOWER = ((32, 6, 3), (48, 3, 2), (48, 3, 1), (96, 3, 2), (96, 3, 1), (128, 3, 2), (128, 3, 1))
 
+def palm_cnn() -> keras.Model:
+    """(N, 224, 224, 3) pixels in 0..255 -> (N, 2) probabilities of left and right.
 
-@channels_last()
-def palm_cnn(shape: tuple[int, ...] = FORM.shape) -> keras.Model:
-    """(N, S, S, 3) pixels in 0..255 -> (N, 2) probabilities of left and right; 0.5 for no hand."""
-    tower = _tower(shape)
-    # Keras has no flip layer; a product with the reversed identity matrix is one, and is exact.
-    reverse = _fixed(np.eye(shape[0])[::-1], "reverse")
+    Stock layers cannot crop, so one hand has to fill the picture, roughly. They can make quarter
+    turns: the finder chooses one, and the judge reads the result. The same is done for the mirror
+    image, so the two scores swap exactly when the picture is mirrored. No hand gives 0.5 each.
+    """
+    find, read = finder(), judge()
+    # Keras has no flip layer. A product with the reversed identity matrix is one, and is exact.
+    reverse = fixed(np.eye(SIZE)[::-1], "reverse")
+    # Each of the four turns scores the cosine between it and the top edge of the finder's crop.
+    cosines = np.zeros((6, 4))
+    cosines[3:5] = [[1, 0, -1, 0], [0, -1, 0, 1]]
+    choose = fixed(100 * cosines, "choose_turn", "softmax")
+    picks = [fixed(np.eye(4)[:, [turn]], f"turn_{turn}") for turn in range(4)]
 
     def reversed_along(axis: int, picture: Tensor) -> Tensor:
         """`picture` with rows (axis 1) or columns (2) reversed, and then laid along its width."""
         return layers.Permute((1, 3, 2))(reverse(layers.Permute((3 - axis, 3, axis))(picture)))
 
-    def summary(picture: Tensor) -> Tensor:
-        turns = [picture]
-        for _ in range(3):
+    def judged(picture: Tensor) -> dict[str, Tensor]:
+        chosen, turns = choose(find(picture)["close_up"]), [picture]
+        for _ in range(3):  # Clockwise.
             turns.append(reversed_along(1, turns[-1]))
-        return layers.Average()([tower(turn) for turn in turns])
+        shares = [layers.Reshape((1, 1, 1))(pick(chosen)) for pick in picks]
+        return read(
+            layers.Add()([layers.Multiply()([*p]) for p in zip(turns, shares, strict=True)])
+        )
 
-    pixels = keras.Input(shape, name="pixels")
-    plain, mirrored = summary(pixels), summary(reversed_along(2, pixels))
-    side = layers.Dense(1, use_bias=False, kernel_initializer="zeros", name="side")
-    hand = layers.Dense(1, kernel_initializer="zeros", name="hand")
-    is_right = side(layers.Rescaling(0.5)(layers.Subtract()([plain, mirrored])))
-    is_hand = hand(layers.Average()([plain, mirrored]))
+    pixels = keras.Input((SIZE, SIZE, 3), name="pixels")
+    plain, mirrored = judged(pixels), judged(reversed_along(2, pixels))
     # tanh(z / 2) is 2 sigmoid(z) - 1, in a form that changes only its sign when z does.
-    lean = layers.Multiply()(
-        [
-            _fixed(np.array([[0.5]]), "side_calibration", "tanh")(is_right),
-            _fixed(np.array([[1.0]]), "hand_calibration", "sigmoid")(is_hand),
-        ]
-    )
-    both = _fixed(np.array([[-1.0, 1.0]]), "left_and_right")(lean)
+    side = layers.Subtract()([plain["side"], mirrored["side"]])
+    side = fixed(np.array([[0.25]]), "lean", "tanh")(side)
+    shows = layers.Average()([plain["shows"], mirrored["shows"]])
+    hand = fixed(np.eye(3)[:, :1], "is_hand", "sigmoid")(shows)
+    both = fixed(np.array([[-1.0, 1.0]]), "left_and_right")(layers.Multiply()([side, hand]))
     return keras.Model(pixels, layers.Rescaling(0.5, 0.5, name="probabilities")(both), name="palm")
 
 
-def _tower(shape: tuple[int, ...]) -> keras.Model:
-    stack = [keras.Input(shape), layers.Rescaling(1 / 64, -2)]
-    for block, (filters, size, stride) in enumerate(TOWER, 1):
-        stack += [
-            layers.Conv2D(filters, size, stride, "same", use_bias=False),
-            layers.BatchNormalization(momentum=0.9, scale=False),
-            layers.ReLU(name=f"block_{block}"),
-        ]
-    return keras.Sequential([*stack, layers.GlobalMaxPooling2D()], name="tower")
-
-
-def _fixed(kernel: np.ndarray, name: str, activation: str | None = None) -> layers.Dense:
-    layer = layers.Dense(kernel.shape[1], activation, use_bias=False, trainable=False, name=name)
-    layer.build((None, kernel.shape[0]))
-    layer.set_weights([kernel])
-    return layer
-
-
-def calibrate(model: keras.Model, samples: Split) -> None:
-    """Fit the temperatures of "which side" and "is there a hand" to samples not trained on."""
-    side, hand = (model.get_layer(f"{name}_calibration") for name in ("side", "hand"))
-    logits = keras.Model(model.inputs[0], [side.input, hand.input])
-    is_right, is_hand = logits.predict(samples.x.astype(np.float32), verbose=0)
-    shown = samples.y != NO_CLASS
-    side.set_weights([_sharpness(is_right[shown, 0], samples.y[shown] == RIGHT) / 2])
-    hand.set_weights([_sharpness(is_hand[:, 0], shown)])
-
-
-def _sharpness(logits: np.ndarray, truth: np.ndarray) -> np.ndarray:
-    """The (1, 1) factor on `logits` that makes `truth` likeliest."""
-    margins = np.where(truth, logits, -logits).astype(np.float64)
-    best = minimize_scalar(lambda k: np.logaddexp(0, -k * margins).sum(), bounds=(0.1, 3))
-    return np.full((1, 1), best.x)
+def untrained(source: Path) -> keras.Model:
+    """A new model, with the two parts that are MediaPipe's taken from a saved one."""
+    model, saved = palm_cnn(), keras.saving.load_model(source, compile=False)
+    for stage, part in (("finder", "detector"), ("judge", "trunk")):
+        weights = saved.get_layer(stage).get_layer(part).get_weights()
+        model.get_layer(stage).get_layer(part).set_weights(weights)
+    return model

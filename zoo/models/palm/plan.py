@@ -1,35 +1,26 @@
-"""How the palm network is trained: one tower, which also learns where the hand's parts are."""
+"""The two ways to train `palm`: every answer from lessons, or the side from a user's photos."""
+
+import random
+from collections.abc import Iterator
+from itertools import chain, islice
 
 import keras
+import numpy as np
 from keras import layers, ops
 
-from zoo.data.dataset import NO_CLASS
-from zoo.data.hands.render import BACKDROP, PARTS, UNKNOWN
-from zoo.data.hands.sides import LEFT, RIGHT
-from zoo.models.losses import cross_entropy
+from zoo.console import note, track
+from zoo.data.dataset import Split
+from zoo.data.hands.cutouts import Photos
+from zoo.data.hands.geometry import Square
+from zoo.data.hands.lessons import Lesson
+from zoo.data.hands.methods import picture_of
+from zoo.data.hands.sides import RIGHT
+from zoo.errors import ZooError
+from zoo.models.palm import samples as sampling
+from zoo.models.palm.judge import FEATURES
+from zoo.models.palm.losses import lesson_losses, turn_thumbnails
+from zoo.models.palm.search import Stages, read_hand
 from zoo.models.plan import Plan, Tensor, Tensors, warmup_cosine
-
-# Training also names the hand's part at every sixth pixel, from this layer of stride 12.
-PARTS_LAYER, PARTS_STEP = "block_5", 6
-LUMA = (0.299, 0.587, 0.114)
-
-
-def plan_palm(model: keras.Model, lr: float, steps: int) -> Plan:
-    """One tower, with logits for (left, right), for "there is a hand", and for a map of parts.
-
-    A side is one bit a picture, and no local feature gives it away. The map, which only drawn
-    hands have and only training uses, shows the tower where to look.
-    """
-    summary = pixels = keras.Input(model.input_shape[1:])
-    for layer in model.get_layer("tower").layers:
-        summary = layer(summary)
-        if layer.name == PARTS_LAYER:
-            parts = layers.Dense(4 * 2 * len(PARTS), kernel_initializer="zeros")(summary)
-    is_right, is_hand = (model.get_layer(name)(summary) for name in ("side", "hand"))
-    sides = ops.concatenate([-is_right, is_right], axis=1) / 2
-    network = keras.Model(pixels, {"scores": sides, "is_hand": is_hand, "parts": parts})
-    rate = warmup_cosine(lr / 20, lr, steps // 20, steps)
-    return Plan(network, _losses, ConvMuon(rate, weight_decay=0.05), augment=augment)
 
 
 class ConvMuon(keras.optimizers.Muon):
@@ -46,51 +37,98 @@ class ConvMuon(keras.optimizers.Muon):
         return x  # Done above, where the update still has its matrix shape.
 
 
-def _losses(batch: Tensors, outputs: Tensors) -> Tensors:
-    labels, is_hand, part_logits = batch["labels"], outputs["is_hand"], outputs["parts"]
-    # Each cell of the layer answers for 2 x 2 points. A left thumb is not a right thumb.
-    cells, first = part_logits.shape[1], PARTS_STEP // 2
-    parts = ops.cast(batch["parts"][:, first::PARTS_STEP, first::PARTS_STEP], "int32")
-    parts = ops.swapaxes(ops.reshape(parts, (-1, cells, 2, cells, 2)), 2, 3)
-    parts = ops.reshape(parts, (-1, 4 * cells**2))
-    sided = ops.where((parts > BACKDROP) & (labels[:, None] == RIGHT), parts + len(PARTS), parts)
-    part_logits = ops.reshape(part_logits, (-1, 4 * cells**2, 2 * len(PARTS)))
-    misses = ops.sparse_categorical_crossentropy(sided, part_logits, from_logits=True)
-    weights = ops.where(parts == UNKNOWN, 0.0, ops.where(parts == BACKDROP, 2.0, 6.0))
-    shown = ops.cast(labels != NO_CLASS, is_hand.dtype)
-    side = cross_entropy(batch, outputs)["cross_entropy"]
-    hand = ops.binary_crossentropy(shown, is_hand[:, 0], from_logits=True)
-    return {"cross_entropy": side + hand + ops.mean(weights * misses, axis=1)}
+def plan_lessons(
+    model: keras.Model, lr: float, steps: int, drawn: int, restaged: int, photos: Photos | None
+) -> Plan:
+    """Trains the judge's reader and the finder's network for close-ups, side by side."""
+    reader = model.get_layer("judge").get_layer("reader")
+    close_up = model.get_layer("finder").get_layer("close_up")
+    reader.get_layer("tuning").trainable = False
+    inputs = [keras.Input(tensor.shape[1:]) for tensor in (*close_up.inputs, *reader.inputs)]
+    outputs = reader(inputs[1:]) | {"close_up": close_up(inputs[0])}
+    outputs["scores"] = _both_sides(outputs["side"])
+    rng = _generator()
 
+    def samples(split: Split, is_training: bool) -> Split:
+        counts = (drawn, restaged) if is_training else (len(split), 0)
+        return sampling.lesson_samples(model, rng, *counts, photos)
 
-def augment(batch: Tensors, seed: keras.random.SeedGenerator) -> Tensors:
-    """Mirrors, each of which swaps the label; a small shift; and new colours.
-
-    Most hands stay near upright. With every angle equally likely, no simple feature hints at the
-    side, and training stays at chance for minutes.
-    """
-    labels, (count, height, width, _) = batch["labels"], batch["inputs"].shape
-    # (N, H, W, 4): the map of parts moves together with the colours.
-    pixels = ops.concatenate([batch["inputs"], ops.cast(batch["parts"], "float32")[..., None]], 3)
-    swapped = ops.where(labels == NO_CLASS, NO_CLASS, LEFT + RIGHT - labels)
-    # Batches come shuffled, so rows can be chosen by position, which is quicker than by a mask.
-    a, b = count // 12, count // 4
-    parts = ops.flip(pixels[:a], 1), ops.swapaxes(pixels[a:b], 1, 2), pixels[b:]
-    pixels = ops.concatenate([*(p[::2] for p in parts), *(ops.flip(p[1::2], 2) for p in parts)])
-    same, other = ((y[:a], y[a:b], z[b:]) for y, z in ((swapped, labels), (labels, swapped)))
-    labels = ops.concatenate([*(y[::2] for y in same), *(y[1::2] for y in other)])
-
-    draws = keras.random.uniform((9, max(count + 1, 2), 1, 1), seed=seed)
-    shift = ops.unstack(ops.cast(6 * draws[0, :2, 0, 0], "int32") - 3)
-    pixels = ops.roll(pixels, shift, axis=(1, 2))
-    grey, saturation, gain, lift, curve, *cast = ops.unstack(draws[1:, 1 : count + 1])
-    saturation = ops.where(grey < 0.12, 0.0, 0.5 + 0.9 * saturation)
-    mix = saturation * ops.eye(3) + (1 - saturation) * ops.array(LUMA)[:, None]
-    mix *= (0.65 + 0.6 * gain) * (1 + 0.25 * saturation * (ops.concatenate(cast, axis=2) - 0.5))
-    colours = ops.reshape(pixels, (count, height * width, 4)) @ ops.pad(
-        mix, ((0, 0), (0, 1), (0, 0))
+    rate = warmup_cosine(lr / 20, lr, steps // 20, steps)
+    return Plan(
+        keras.Model(inputs, outputs),
+        lesson_losses,
+        ConvMuon(rate, weight_decay=0.05, adam_lr_ratio=0.5),
+        augment=turn_thumbnails,
+        inputs=("inputs", *FEATURES),
+        samples=samples,
     )
-    colours = ops.clip(colours + 40 * (lift - 0.5), 0, 255)
-    colours += (curve - 0.4) * colours * (1 - colours / 255)
-    colours = ops.reshape(colours, (count, height, width, 3))
-    return {"inputs": colours, "labels": labels, "parts": pixels[..., 3]}
+
+
+def plan_tuning(model: keras.Model, lr: float, steps: int, drawn: int, copies: int) -> Plan:
+    """Trains one linear correction to the side's logit, on the hands that the model finds.
+
+    Plain gradient descent hardly moves for photos that are right already, the decay pulls the
+    correction back to zero, and drawn hands stand for all other hands. So it does not forget.
+    """
+    tuning = model.get_layer("judge").get_layer("reader").get_layer("tuning")
+    tuning.trainable = True
+    summary, untuned = keras.Input(tuning.input.shape[1:]), keras.Input((1,))
+    network = keras.Model([summary, untuned], _both_sides(untuned + tuning(summary)))
+    rng = _generator()
+
+    def samples(split: Split, is_training: bool) -> Split:
+        found = _find_hands(model, split, is_training)
+        each, extra = (copies, drawn) if is_training else (0, 0)
+
+        def crops() -> Iterator[Lesson]:
+            for row, crop in found.items():
+                yield from sampling.photo_crops(
+                    rng, picture_of(split, row), crop, split.y[row], each
+                )
+
+        made = chain(crops(), islice(sampling.drawn_crops(rng), extra))
+        return sampling.side_samples(model, made, 2 * (1 + each) * len(found) + extra)
+
+    return Plan(
+        network,
+        _side_loss,
+        keras.optimizers.SGD(warmup_cosine(lr / 20, lr, steps // 20, steps), momentum=0.9),
+        decay=0.01,
+        decayed=tuning.trainable_variables,
+        inputs=("inputs", "untuned"),
+        samples=samples,
+    )
+
+
+def _find_hands(model: keras.Model, split: Split, is_training: bool) -> dict[int, Square]:
+    """The crop of each picture to learn from or to score. Notes how the model does so far."""
+    stages = Stages(*(model.get_layer(name).predict_on_batch for name in Stages._fields))
+    rows = track(range(len(split)), "Finding hands", len(split))
+    readings = [read_hand(picture_of(split, row), stages, with_region=False) for row in rows]
+    wrong = np.mean(np.array([one.best.right > 0 for one in readings]) != (split.y == RIGHT))
+    kind = "training" if is_training else "held-out"
+    note(f"Before fine-tuning, {wrong:.2%} of the {len(split):,} {kind} pictures are wrong.")
+    counts = np.array([one.hands for one in readings])
+    if none := np.sum(counts == 0):
+        note(f"No hand is found in {none:,} of them. They will stay unsure, whatever their labels.")
+    if is_training and counts.max() > 1:
+        note(f"Left out {np.sum(counts > 1):,} of them, which show more than one hand.")
+        if counts.min() > 1:
+            raise ZooError("No picture is left to train on. Give photos of one hand each.")
+    rows = np.flatnonzero((counts < 2) | (not is_training)).tolist()
+    return {row: readings[row].best.crop for row in rows}
+
+
+def _both_sides(is_right: Tensor) -> Tensor:
+    """(N, 1) logits of "right" -> (N, 2) logits of left and right."""
+    return layers.Concatenate()([-is_right / 2, is_right / 2])
+
+
+def _side_loss(batch: Tensors, outputs: Tensors) -> Tensors:
+    loss = ops.sparse_categorical_crossentropy(batch["labels"], outputs["scores"], from_logits=True)
+    return {"cross_entropy": loss}
+
+
+def _generator() -> np.random.Generator:
+    """A plan is made while Python's generator has the run's seed, which this takes over."""
+    return np.random.default_rng(random.getrandbits(64))

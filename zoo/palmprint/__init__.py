@@ -1,0 +1,1 @@
+"""Telling palms apart by the lines and veins of their regions."""
