@@ -13,7 +13,7 @@ from .common import command, pretrained_option
 
 def _size(text: str) -> tuple[int, int]:
     if not (match := re.fullmatch("([1-9][0-9]{0,3})x([1-9][0-9]{0,3})", text)):
-        raise ValueError("give the height and the width, such as 28x28")
+        raise click.BadParameter("give the height and the width, such as 28x28")
     return int(match[1]), int(match[2])
 
 

@@ -59,11 +59,11 @@ def test_the_table_replaces_its_like_but_not_the_users_labels(zoo_cli, small_run
     assert Path("labels.csv").read_text() == "file,label\n"
 
 
-def test_sorting_copies_and_overwrites_nothing_however_often(zoo_cli, small_run, inbox):
+def test_sorting_copies_and_overwrites_nothing_however_often(zoo_cli, inbox):
     Path("sorted/7").mkdir(parents=True)
     Path("sorted/7/is7.png").write_bytes(b"mine")
     for _ in range(2):
-        assert zoo_cli("predict", small_run, "inbox", "--sort", "sorted").exit_code == 0
+        assert zoo_cli("predict", "mnist_lenet", "inbox", "--sort", "sorted").exit_code == 0
         assert contents("inbox") == inbox
         assert contents("sorted") == {
             "0/is0.png": inbox["a/is0.png"],

@@ -5,6 +5,7 @@ import sys
 import zlib
 
 import numpy as np
+import PIL
 import pillow_heif
 import pytest
 from hypothesis import given, settings
@@ -283,6 +284,8 @@ def test_a_mangled_file_is_read_or_refused_quietly(read, mangle, capfd, file_for
             assert "photo.JPG" in str(error) and "\n" not in str(error)
 
     check()
+    if file_format == "AVIF" and PIL.__version__.startswith("11."):
+        pytest.xfail("the AVIF decoder of Pillow 11 writes its own lines to stderr")
     assert capfd.readouterr().err == ""
 
 

@@ -70,5 +70,5 @@ THEN = {
 def test_old_data_keeps_its_split(name, tmp_path):
     fingerprint, total = THEN[name]
     form = MATRICES if name.startswith("spd") else PICTURES
-    data = version_1.recognised(write(name, tmp_path), form, fingerprint)
+    data = version_1.recognised(write(name, tmp_path), form, fingerprint, None)
     assert sum(round(float(x.sum())) for x in data.split(data.held_out).x) == total

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import keras
 import numpy as np
 import pytest
 
@@ -27,6 +28,8 @@ def expected(tmp_path_factory):
 def test_another_back_end_agrees(backend, settings, rtol, atol, expected, tmp_path):
     if not importlib.util.find_spec(backend):
         pytest.skip(f"{backend} is not installed")
+    if settings and keras.__version__ < "3.16":
+        pytest.skip("the manual asks for Keras 3.16 for float64 on this back end")
     without_tensorflow = (
         "import runpy, sys; sys.modules['tensorflow'] = None; "
         f"runpy.run_path({str(SCRIPT)!r}, run_name='__main__')"

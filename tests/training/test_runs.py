@@ -6,6 +6,7 @@ import os
 import signal
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -72,14 +73,15 @@ def test_a_killed_process_resumes_to_the_same_weights(zoo_cli, digits_npz, scrip
     command = [scripts / "zoo-train", *common, "--epochs", "100000", "--out", "killed"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         try:
-            lines = [process.stderr.readline() for _ in range(4)]
+            epochs = (line.split()[1] for line in process.stderr if line.startswith("Epoch"))
+            numbers = list(islice(epochs, 3))
             assert (
                 "Another run is writing"
                 in zoo_cli("train", "mnist_nn", "--resume", "--out", "killed").stderr
             )
         finally:
             process.send_signal(signal.SIGKILL)
-    assert [line.split()[0] for line in lines] == ["Training", "Epoch", "Epoch", "Epoch"]
+    assert numbers == ["1/100000", "2/100000", "3/100000"]
 
     epochs = len(json.loads(np.load("killed/checkpoint.npz")["epochs"].item())) + 2
     zoo_cli("train", *common, "--epochs", epochs, "--out", "killed", "--resume")
@@ -127,7 +129,10 @@ def test_a_diverging_run_saves_nothing(zoo_cli, digits_npz):
     )
     assert result.exit_code == 1
     assert "no longer finite" in result.stderr
-    assert [path.name for path in Path("runs/mnist_nn/1").glob("[!.]*")] == ["settings.json"]
+    assert {path.name for path in Path("runs/mnist_nn/1").glob("[!.]*")} == {
+        "settings.json",
+        "trained_on.npz",
+    }
 
 
 def test_a_damaged_checkpoint_is_named(unbroken):

@@ -50,7 +50,7 @@ def open_model(
     if not isinstance(model, str | os.PathLike):
         card = card_of(model)
         return classifier_for(card, None, model) if card else _without_card(model, None, labelled)
-    path = find_model(model, pretrained)
+    path = find_model(model if isinstance(model, str) else Path(model), pretrained)
     if not (card := read_card(path)):
         return _without_card(load(path), path, labelled)
     note(f"Using {path}, trained on {card.trained_on}.")

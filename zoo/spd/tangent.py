@@ -110,7 +110,7 @@ def require_session(trials: int) -> None:
 
 def matrices_of(sources: Sequence[Source], x: np.ndarray) -> list[np.ndarray]:
     """Each source's (N, n, n) matrices. A view that several share is computed once."""
-    found = {}
+    found: dict[Source, np.ndarray] = {}
     for view in {source.view for source in sources}:
         own = [source for source in sources if source.view == view]
         if isinstance(view, Bands):  # Only the bands that were kept are worth their memory.

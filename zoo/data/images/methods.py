@@ -55,7 +55,7 @@ class PictureMethod(Method):
     def unpack(self, source: object, form: InputForm) -> np.ndarray | None:
         """The pictures of a table with a row of pixels for each: a file, or an array in memory."""
         if hasattr(source, "__array__"):
-            rows = np.atleast_2d(source)  # type: ignore[call-overload]
+            rows = np.atleast_2d(source)
             is_table = rows.ndim == 2 and rows.dtype.kind in "buif" and row_shape(rows.shape[1])
             # A plain array of any other width is one grey picture.
             fits = hasattr(source, "columns") or rows.shape[-1] == math.prod(form.shape)

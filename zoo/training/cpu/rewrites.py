@@ -60,10 +60,10 @@ class FusedBatchNorm(keras.Layer):
         super().__init__()
         self.norm = norm
 
-    def call(self, inputs: Tensor, training: bool = False) -> Tensor:
+    def call(self, inputs: Tensor, training: bool = False, mask: Tensor = None) -> Tensor:
         norm, count = self.norm, inputs.shape[:-1].num_elements()
-        if not training:
-            return norm(inputs)
+        if not training or mask is not None:
+            return norm(inputs, training=training, mask=mask)
         x = inputs if len(inputs.shape) == 4 else tf.reshape(inputs, (count, 1, 1, -1))
         gamma = norm.gamma if norm.scale else tf.ones(x.shape[-1])
         beta = norm.beta if norm.center else tf.zeros(x.shape[-1])
