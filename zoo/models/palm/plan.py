@@ -67,13 +67,15 @@ def plan_lessons(
 def plan_tuning(model: keras.Model, lr: float, steps: int, drawn: int, copies: int) -> Plan:
     """Trains one linear correction to the side's logit, on the hands that the model finds.
 
-    Plain gradient descent hardly moves for photos that are right already, the decay pulls the
-    correction back to zero, and drawn hands stand for all other hands. So it does not forget.
+    Plain gradient descent hardly moves for photos that are right already, and the correction is
+    held near zero on drawn hands, which stand for all other hands. So it does not forget.
     """
     tuning = model.get_layer("judge").get_layer("reader").get_layer("tuning")
     tuning.trainable = True
     summary, untuned = keras.Input(tuning.input.shape[1:]), keras.Input((1,))
-    network = keras.Model([summary, untuned], _both_sides(untuned + tuning(summary)))
+    correction = tuning(summary)
+    outputs = {"scores": _both_sides(untuned + correction), "correction": correction}
+    network = keras.Model([summary, untuned], outputs)
     rng = _generator()
 
     def samples(split: Split, is_training: bool) -> Split:
@@ -91,7 +93,7 @@ def plan_tuning(model: keras.Model, lr: float, steps: int, drawn: int, copies: i
 
     return Plan(
         network,
-        _side_loss,
+        _tuning_losses,
         keras.optimizers.SGD(warmup_cosine(lr / 20, lr, steps // 20, steps), momentum=0.9),
         decay=0.01,
         decayed=tuning.trainable_variables,
@@ -124,9 +126,11 @@ def _both_sides(is_right: Tensor) -> Tensor:
     return layers.Concatenate()([-is_right / 2, is_right / 2])
 
 
-def _side_loss(batch: Tensors, outputs: Tensors) -> Tensors:
+def _tuning_losses(batch: Tensors, outputs: Tensors) -> Tensors:
     loss = ops.sparse_categorical_crossentropy(batch["labels"], outputs["scores"], from_logits=True)
-    return {"cross_entropy": loss}
+    drift = 0.1 * ops.square(outputs["correction"][:, 0])
+    drawn = ops.cast(batch["drawn"], loss.dtype)
+    return {"cross_entropy": (1 - drawn) * loss, "drift": drawn * drift}
 
 
 def _generator() -> np.random.Generator:

@@ -57,15 +57,16 @@ def photo_crops(
         shift, change = rng.normal(0, [[0.03], [0.12]], (2, 2)) @ [1, 1j] * bool(copy)
         moved = Square(crop.centre + shift * crop.top, crop.top * np.exp(change))
         pixels = np.asarray(cut(picture, moved, SIZE, fill))
-        yield {"crop": pixels, "label": np.array(label)}
-        yield {"crop": pixels[:, ::-1], "label": np.array(LEFT + RIGHT - label)}
+        for seen, side in ((pixels, label), (pixels[:, ::-1], LEFT + RIGHT - label)):
+            yield {"crop": seen, "label": np.array(side), "drawn": np.array(False)}
 
 
 def drawn_crops(rng: Generator) -> Iterator[Lesson]:
     for lesson in lessons(rng, drawn_sitters(rng)):
         hand, right = lesson["answers"][:2]
         if hand:
-            yield {"crop": lesson["crop"], "label": np.array(RIGHT if right else LEFT)}
+            label = np.array(RIGHT if right else LEFT)
+            yield {"crop": lesson["crop"], "label": label, "drawn": np.array(True)}
 
 
 def _through(
