@@ -138,15 +138,3 @@ class Recipe(ABC):
             except msgspec.ValidationError as error:
                 raise UsageError(f"{key}={value} is not a valid setting: {error}.") from error
         return replace(self, **checked)
-
-
-@dataclass(frozen=True, kw_only=True)
-class Balanced(Recipe):
-    """A recipe that learns rare classes too. With `balance`, each epoch repeats their samples."""
-
-    version_1_settings: ClassVar[Mapping[str, object]] = {"balance": False}
-
-    balance: bool = True
-
-    def training_samples(self, data: Dataset, seed: int) -> Split:
-        return data.train.balanced() if self.balance else data.train

@@ -13,7 +13,7 @@ from msgspec import Meta
 from zoo.calibration import Calibration
 from zoo.console import note
 from zoo.errors import UsageError, ZooError, unknown
-from zoo.recipes.base import Balanced, Count, Fraction, NonNegative, Positive
+from zoo.recipes.base import Count, Fraction, NonNegative, Positive
 from zoo.recipes.spd import MatrixRecipe
 from zoo.spd.candidates import KINDS, Candidate, Choices, describe, for_matrices, for_recordings
 from zoo.spd.tangent import require_session
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     import keras
 
     from zoo.cards import Card
-    from zoo.data.dataset import Dataset
+    from zoo.data.dataset import Dataset, Split
     from zoo.models.plan import Plan
     from zoo.spd.solution import Samples, Solution
 
@@ -36,12 +36,13 @@ _VIEW_SETTINGS = ("views", "sampling_rate", "bands", "recenter")
 
 
 @dataclass(frozen=True, kw_only=True)
-class SpdnetBn(Balanced, MatrixRecipe):
+class SpdnetBn(MatrixRecipe):
     """Its own settings.
 
     hidden:        the sizes of a perceptron that is trained by gradient descent. "auto" becomes
                    "solved", a head in closed form with no epochs, unless the data is too large for
                    that, or a setting that only gradient descent reads has been changed.
+    balance:       whether a rare class's samples are repeated, so that it is learnt too.
     views:         those that may be tried on recordings, such as covariance,lags.
     sampling_rate: of the recordings, in hertz, if their files do not say. 0 means not known.
     bands:         in hertz, such as 8-12,12-30, in place of the usual ones.
@@ -53,8 +54,8 @@ class SpdnetBn(Balanced, MatrixRecipe):
     source = "this project, after D. Brooks et al., NeurIPS 2019"
     bundled_settings: ClassVar[dict[str, Any]] = {"epochs": 20, "hidden": "512"}
     version_1_settings: ClassVar[Mapping[str, object]] = {
-        **Balanced.version_1_settings,
         **MatrixRecipe.version_1_settings,
+        "balance": False,
         "views": "auto",
         "sampling_rate": 0.0,
         "bands": "auto",
@@ -72,6 +73,7 @@ class SpdnetBn(Balanced, MatrixRecipe):
     dropout: Fraction = 0.5
     noise: NonNegative = 1.0
     weight_decay: NonNegative = 1.0
+    balance: bool = True
     views: str = "auto"
     sampling_rate: NonNegative = 0.0
     bands: str = "auto"
@@ -125,6 +127,9 @@ class SpdnetBn(Balanced, MatrixRecipe):
         powers = [power(x, data.form.method == "recording") for x in data.train.batches()]
         unit = unit_of(np.concatenate(powers))
         return unit if self.scale else None
+
+    def training_samples(self, data: Dataset, seed: int) -> Split:
+        return data.train.balanced() if self.balance else data.train
 
     def build(self, data: Dataset) -> keras.Model:
         from zoo.models.spd.networks import adapt, spdnet_bn

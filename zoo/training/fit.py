@@ -70,11 +70,9 @@ def fit(
         plan = recipe.plan(model, data, steps)
         work = max(len(samples), recipe.min_steps * batch_size) * math.prod(samples.shape)
         stepper = Stepper(plan, devices, may_compile=work >= _WORTH_COMPILING)
-    held_out = None if data.held_out == "train" else data.split(data.held_out)
-    inputs = _features(
-        plan, [samples, held_out] if held_out else [samples], cache or FeatureCache()
-    )
-    train, val = inputs[0], inputs[1] if held_out else None
+    splits = [samples] if data.held_out == "train" else [samples, data.split(data.held_out)]
+    train, *others = _as_network_takes(splits, plan, cache or FeatureCache())
+    val = others[0] if others else None
     if plan.frozen:
         plan.frozen.before(train)
 
@@ -96,21 +94,9 @@ def fit(
     if plan.frozen:
         plan.frozen.after(train)
     card = recipe.finish(model, data, _card(recipe, data, seed, start, model))
-    # The saved model may be more than the plan's network, and its errors are what counts.
-    if plan.frozen:
-        on_features = replace(card, form=replace(card.form, shape=train.shape))
-        classifier = classifier_for(on_features, None, plan.frozen.rest)
-    else:
-        classifier, train, val = classifier_for(card, None, model), data.train, held_out
-    result = None
-    if held_out and val:
-        result = score(classifier, val, data.held_out)
-        result = replace(result, data=held_out.take(held_out.y != NO_CLASS))
-        card = replace(card, measured=measured(result))
+    card, result = _assess(model, card, plan, data, train, val)
+    if result:
         history.correct_last_errors(result.top1_error, result.top5_error)
-    if classifier.has_features and not card.familiar:
-        unseen = val if data.held_out == "val" else None  # A test split chooses nothing.
-        card = replace(card, familiar=familiar_with(classifier, train, unseen))
     progress.report(history, recipe.epochs)
     return Fitted(model, card, history, result)
 
@@ -119,13 +105,42 @@ def measured(result: Evaluation) -> Measured:
     return Measured(result.split, result.samples, result.top1_error, result.top5_error)
 
 
-def _features(plan: Plan, splits: list[Split], cache: FeatureCache) -> list[Split]:
+def _as_network_takes(splits: list[Split], plan: Plan, cache: FeatureCache) -> list[Split]:
     """The splits as the plan's network takes them. The first is the one that is trained on."""
     if plan.samples:
         return [plan.samples(split, place == 0) for place, split in enumerate(splits)]
     if plan.frozen:
         return cache.features(plan.frozen.front, *splits)
     return [split.map(plan.features, 2**20) if plan.features else split for split in splits]
+
+
+def _assess(
+    model: keras.Model, card: Card, plan: Plan, data: Dataset, train: Split, val: Split | None
+) -> tuple[Card, Evaluation | None]:
+    """Score the finished model, and add to its card its errors and what its inputs look like.
+
+    It may be more than the plan's network, so the epochs' errors do not stand for it.
+    `train` and `val` are as that network takes them.
+    """
+    held_out = data.split(data.held_out)
+    if plan.frozen:  # The costly front has run already, so only the rest runs again.
+        on_features = replace(card, form=replace(card.form, shape=train.shape))
+        classifier = classifier_for(on_features, None, plan.frozen.rest)
+    else:
+        classifier, train, val = (
+            classifier_for(card, None, model),
+            data.train,
+            val if val is None else held_out,
+        )
+    result = None
+    if val is not None:
+        result = score(classifier, val, data.held_out)
+        result = replace(result, data=held_out.take(held_out.y != NO_CLASS))
+        card = replace(card, measured=measured(result))
+    if classifier.has_features and not card.familiar:
+        unseen = val if data.held_out == "val" else None  # A test split chooses nothing.
+        card = replace(card, familiar=familiar_with(classifier, train, unseen))
+    return card, result
 
 
 def _card(

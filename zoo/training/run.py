@@ -11,6 +11,7 @@ from zoo.console import note
 from zoo.data.dataset import Dataset, joined
 from zoo.data.folds import fold_numbers
 from zoo.data.identity import identities_of
+from zoo.inference.classifier import Classifier
 from zoo.inference.opening import classifier_for
 from zoo.inference.results import Evaluation
 from zoo.inference.saving import save
@@ -58,16 +59,11 @@ class Run:
             records.write(fitted.history)
             classifier = classifier_for(card, path, fitted.model)
             if folds:
-                if not fitted.card.calibration:  # The table's confidences are as the model's.
-                    judged = classifier.judge(
-                        result.probabilities, beyond_confidence(result.reasons)
-                    )
-                    result = replace(
-                        result, probabilities=judged.probabilities, reasons=judged.reasons
-                    )
+                # The table's confidences are calibrated as the saved model's are.
+                answers = result if fitted.card.calibration else _judged(result, classifier)
                 numbers = np.repeat(range(1, len(folds) + 1), [fold.samples for fold in folds])
                 with optional(path.with_name(runs.OUT_OF_FOLD)) as table:
-                    result.to_csv(table, fold=numbers)
+                    answers.to_csv(table, fold=numbers)
             classifier.make_onnx_copy()
         advise(recipe, result, fitted.history, is_cross_validated=bool(folds))
         return Trained.of(path, result, folds, fitted.history, len(data.train))
@@ -131,6 +127,11 @@ class Run:
         if remark := self.setup.recipe.remark(data):
             note(remark)
         return path
+
+
+def _judged(result: Evaluation, classifier: Classifier) -> Evaluation:
+    verdicts = classifier.judge(result.probabilities, beyond_confidence(result.reasons))
+    return replace(result, probabilities=verdicts.probabilities, reasons=verdicts.reasons)
 
 
 def _out_of_fold(folds: list[Evaluation]) -> Evaluation:
