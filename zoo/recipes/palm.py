@@ -55,6 +55,7 @@ class Palm(Recipe):
         "drawn": 12_000,
         "restaged": 12_000,
     }
+    version_1_settings: ClassVar = {"photos": ""}
     pretrained = True
     schedule_spans_run = True
 
