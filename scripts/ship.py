@@ -1,7 +1,7 @@
 """Make a finished run's model the shipped one. Usage: ship.py RUN [WHAT_IT_WAS_TRAINED_ON]
 
 Users have only the bundled data, so the card gets that data and the errors measured on it.
-If the run had no validation samples, go on with calibrate.py.
+If the run had no validation samples, go on with calibrate.py. End with ship_onnx.py.
 """
 
 import sys

@@ -1,6 +1,8 @@
 """The shipped files."""
 
 import json
+import subprocess
+import sys
 import zipfile
 
 import pytest
@@ -30,12 +32,25 @@ def test_a_shipped_model_makes_the_errors_on_its_card(zoo_cli, name):
 
 
 def test_the_files_are_small_and_hold_no_optimiser():
-    paths = sorted(SHIPPED.iterdir())
+    paths = sorted(SHIPPED.glob("*.keras"))
     assert [path.stem for path in paths] == sorted(TRAINED)
     assert sum(path.stat().st_size for path in paths if path.stem != "palm") < 10_000_000
     for path in paths:
         with zipfile.ZipFile(path) as archive:
             assert not json.loads(archive.read("config.json")).get("compile_config")
+
+
+def test_the_first_prediction_after_installing_imports_no_keras(tmp_path, monkeypatch):
+    """If this fails, a shipped model has changed without `scripts/ship_onnx.py`."""
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    names = [name for name in TRAINED if len(zoo.card(name, pretrained=True).form.shape) == 3]
+    program = f"""
+import sys, numpy, zoo
+for name in {names}:
+    print(zoo.predict(name, numpy.eye(60), pretrained=True)[0].label)
+assert "keras" not in sys.modules
+"""
+    assert len(subprocess.check_output([sys.executable, "-c", program]).split()) == len(names) > 4
 
 
 def test_the_list_shows_the_cards_figures(zoo_cli):

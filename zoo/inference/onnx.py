@@ -16,6 +16,7 @@ from platformdirs import user_cache_path
 from zoo.backend import keras_defaults
 from zoo.console import note
 from zoo.files import atomic_write, file_hash
+from zoo.inference.locate import SHIPPED
 from zoo.process import environment, no_logging
 
 if TYPE_CHECKING:
@@ -25,6 +26,7 @@ Scorer = Callable[[np.ndarray], np.ndarray]
 Runner = Callable[[np.ndarray], list[np.ndarray]]
 """From a batch to all of a graph's outputs, of which the scores are the first."""
 
+SHIPPED_COPIES = SHIPPED / "onnx"
 _CACHED_COPIES = 64
 
 
@@ -84,6 +86,8 @@ def cached_copy(path: Path, part: str = "") -> bytes | None:
     part: which of the file's networks, if they are run one by one.
     """
     entry = _entry(path, part)
+    if (shipped := SHIPPED_COPIES / entry.name).is_file():
+        return zipfile.Path(shipped, entry.stem).read_bytes()
     # The zip's checksum finds damage, and its member's name finds a copy of another model.
     with suppress(Exception), zipfile.ZipFile(entry) as archive:
         with suppress(OSError):
