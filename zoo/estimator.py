@@ -186,7 +186,7 @@ class SPDClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         groups = np.zeros(len(x)) if groups is None else column_or_1d(groups)
         check_consistent_length(x, groups)
         _, sessions, counts = np.unique(groups, return_inverse=True, return_counts=True)
-        require_session(counts.min())
+        require_session(int(counts.min()))
         return x, sessions
 
 

@@ -29,7 +29,7 @@ def fold_numbers(samples: Split, count: int, source: str) -> np.ndarray:
 
     groups = linked_samples(samples)
     distinct = len(np.unique(groups))
-    if min(distinct, np.unique_counts(samples.y).counts.max()) < count:
+    if min(distinct, int(np.unique_counts(samples.y).counts.max())) < count:
         kind = "different samples of a class" if samples.groups is None else "groups"
         raise ZooError(f"{source} has too few {kind} for {count} folds. Give fewer --folds.")
     if distinct == len(samples):  # The splitter by groups is slow for so many.

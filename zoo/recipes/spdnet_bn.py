@@ -184,7 +184,7 @@ class SpdnetBn(MatrixRecipe):
         if train.groups is not None:
             _, groups, counts = np.unique(train.groups, return_inverse=True, return_counts=True)
             if self.recenter:
-                require_session(counts.min())
+                require_session(int(counts.min()))
         sessions = groups if self.recenter else None
         return Samples(train.x, train.y, len(data.classes), groups, sessions)
 

@@ -120,7 +120,8 @@ def close_up(
     tilt = rng.uniform(-np.pi, np.pi) if rng.random() < 0.5 else 0
     window = Square(window.centre, window.top * np.exp(1j * tilt))
     corners = _oblong(rng, window)
-    view = Square(window.centre, window.top * 2 * abs(as_pairs(window.from_picture(corners))).max())
+    reach = float(abs(as_pairs(window.from_picture(corners))).max())
+    view = Square(window.centre, window.top * 2 * reach)
     take = scenes.scan if infrared else scenes.photograph
     picture = scenes.framed(take(rng, hand, view, size, backdrops), view.from_picture(corners))
     return picture, Square((crop.centre - view.centre) / view.top, crop.top / view.top)
@@ -163,7 +164,7 @@ def _rejected(picture: Image.Image) -> Lesson:
 def _oblong(rng: Generator, window: Square) -> np.ndarray:
     """The corners of a picture of common proportions whose shorter side is the window's."""
     longer = rng.choice([1, 4 / 3, 16 / 9], p=[0.3, 0.6, 0.1])
-    stretched = as_pairs(Square(0, 1).corners) * rng.permutation([1, longer])
+    stretched = as_pairs(Square(0, 1).corners) * rng.permutation(np.array([1, longer]))
     return window.to_picture(geometry.as_points(stretched))
 
 

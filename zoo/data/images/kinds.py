@@ -22,7 +22,7 @@ def are_colour_photos(samples: Split) -> bool:
         return False
     pictures = [np.asarray(open_upright(path, _LARGE)) for path in samples.paths]
     found = [min(x.shape[:2]) >= _LARGE and np.ptp(x, axis=2).mean() > 3 for x in pictures]
-    return 2 * sum(found) > len(found)
+    return bool(np.mean(found) > 0.5)
 
 
 def _is_strokes(grey: np.ndarray) -> bool:
