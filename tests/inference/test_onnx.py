@@ -14,7 +14,7 @@ def test_the_cache_drops_the_copy_that_was_used_longest_ago(tmp_path, monkeypatc
     for second, file in enumerate((used, unused)):
         onnx.cache(file, graph)
         # As on a system that records no reads.
-        os.utime(onnx._entry(file), (2**32 + second, second))
+        os.utime(onnx._entry(file, ""), (2**32 + second, second))
     assert onnx.cached_copy(used)
     onnx.cache(new, graph)
     assert [bool(onnx.cached_copy(file)) for file in files] == [True, False, True]
