@@ -9,7 +9,8 @@ import json
 import os
 import sys
 from collections.abc import Callable, Iterable
-from functools import wraps
+from functools import partial, wraps
+from pathlib import Path
 from typing import Any
 
 import click
@@ -18,6 +19,10 @@ from zoo.console import note, printable
 from zoo.errors import UsageError, ZooError
 from zoo.tables import Table
 
+file_option = partial(click.option, type=click.Path(dir_okay=False, path_type=Path), metavar="FILE")
+folder_option = partial(
+    click.option, type=click.Path(file_okay=False, path_type=Path), metavar="DIR"
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 label_option = click.option(
     "--label", metavar="NAME", help="The column or variable with the labels, if there are several."

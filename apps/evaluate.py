@@ -13,6 +13,8 @@ from zoo.files import require_place_for_csv
 
 from .common import (
     command,
+    file_option,
+    folder_option,
     group_option,
     json_option,
     label_option,
@@ -29,18 +31,10 @@ if TYPE_CHECKING:
 @click.argument("models", metavar="MODEL...", nargs=-1, required=True)
 @click.option("--data", metavar="PATH", help="Labelled data.  [default: the model's own]")
 @click.option("--split", metavar="NAME", help="train, val, test or all.  [default: the held-out]")
-@click.option(
-    "--plots",
-    type=click.Path(file_okay=False, path_type=Path),
-    metavar="DIR",
-    help="Draw the errors, the filters and feature maps, and several runs' curves there.",
+@folder_option(
+    "--plots", help="Draw the errors, the filters and feature maps, and several runs' curves there."
 )
-@click.option(
-    "--csv",
-    type=click.Path(dir_okay=False, path_type=Path),
-    metavar="FILE",
-    help="Write a row for each sample there.",
-)
+@file_option("--csv", help="Write a row for each sample there.")
 @label_option
 @group_option
 @pretrained_option

@@ -13,7 +13,7 @@ from zoo.console import note, printable
 from zoo.errors import UsageError
 from zoo.files import require_place_for_csv, write_csv
 
-from .common import command, json_option, print_json
+from .common import command, file_option, folder_option, json_option, print_json
 
 if TYPE_CHECKING:
     from zoo.inference.answers import Failure
@@ -33,19 +33,8 @@ _COLUMNS = ("input", "palm", "score", "nearest", "reason")
     help="The lowest score that names a palm. By default, 1 stranger in 1,000 reaches it.",
 )
 @click.option("--model", default="palm", help="The palm model or run that finds the regions.")
-@click.option(
-    "--plots",
-    type=click.Path(file_okay=False, path_type=Path),
-    metavar="DIR",
-    help="Draw the two score distributions and the DET curve.",
-)
-@click.option(
-    "--csv",
-    "table",
-    type=click.Path(dir_okay=False, path_type=Path),
-    metavar="FILE",
-    help="Write each probe's best match.",
-)
+@folder_option("--plots", help="Draw the two score distributions and the DET curve.")
+@file_option("--csv", "table", help="Write each probe's best match.")
 @json_option
 def main(
     data: str,

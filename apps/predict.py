@@ -11,7 +11,7 @@ import click
 import zoo
 from zoo.console import note, printable
 
-from .common import command, json_option, pretrained_option, print_json
+from .common import command, file_option, folder_option, json_option, pretrained_option, print_json
 
 if TYPE_CHECKING:
     from zoo.inference.answers import Failure, Prediction
@@ -22,30 +22,14 @@ if TYPE_CHECKING:
 @click.argument("inputs", metavar="INPUT...", nargs=-1, required=True)
 @click.option("--top", type=click.IntRange(min=1), default=1, metavar="K", help="Show K classes.")
 @click.option("--mirrored", is_flag=True, help="The photos are mirror images, as many selfies are.")
-@click.option(
-    "--plot",
-    type=click.Path(dir_okay=False, path_type=Path),
-    metavar="FILE",
-    help="Draw each photo under its verdict, beside what the model saw and a heat map.",
+@file_option(
+    "--plot", help="Draw each photo under its verdict, beside what the model saw and a heat map."
 )
-@click.option(
-    "--csv",
-    type=click.Path(dir_okay=False, path_type=Path),
-    metavar="FILE",
-    help="Write a row for each input there.",
+@file_option("--csv", help="Write a row for each input there.")
+@folder_option(
+    "--sort", help="Copy each input into a folder there for its label, or into 'unsure'."
 )
-@click.option(
-    "--sort",
-    type=click.Path(file_okay=False, path_type=Path),
-    metavar="DIR",
-    help="Copy each input into a folder there for its label, or into 'unsure'.",
-)
-@click.option(
-    "--roi",
-    type=click.Path(file_okay=False, path_type=Path),
-    metavar="DIR",
-    help="For palm: write each palm's region there, under its picture's name.",
-)
+@folder_option("--roi", help="For palm: write each palm's region there, under its picture's name.")
 @click.option(
     "--roi-size",
     type=click.IntRange(8, 2048),

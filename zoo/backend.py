@@ -5,8 +5,9 @@ import random
 import sys
 import threading
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from zoo.errors import ZooError
 from zoo.process import environment, shared
@@ -43,12 +44,9 @@ def channels_last() -> Iterator[None]:
     """Make new layers take (N, H, W, C), whatever `keras.json` says. Also a decorator."""
     import keras
 
-    before = keras.config.image_data_format()
-    keras.config.set_image_data_format("channels_last")
-    try:
+    config = keras.config
+    with _set_for_now(config.image_data_format, config.set_image_data_format, "channels_last"):
         yield
-    finally:
-        keras.config.set_image_data_format(before)
 
 
 @contextmanager
@@ -57,13 +55,10 @@ def keras_defaults() -> Iterator[None]:
     start_keras()
     import keras
 
-    policy = keras.config.dtype_policy()  # Each thread has its own.
-    with channels_last(), _float32():
-        keras.config.set_dtype_policy("float32")
-        try:
-            yield
-        finally:
-            keras.config.set_dtype_policy(policy)
+    # Each thread has its own policy. An unset one follows floatx, so it is read first.
+    policy = _set_for_now(keras.config.dtype_policy, keras.config.set_dtype_policy, "float32")
+    with policy, channels_last(), _float32():
+        yield
 
 
 @contextmanager
@@ -85,12 +80,18 @@ def seeded(seed: int) -> Iterator[None]:
 def _float32() -> Iterator[None]:
     import keras
 
-    before = keras.config.floatx()
-    keras.config.set_floatx("float32")
+    with _set_for_now(keras.config.floatx, keras.config.set_floatx, "float32"):
+        yield
+
+
+@contextmanager
+def _set_for_now(get: Callable[[], Any], put: Callable[[Any], None], value: str) -> Iterator[None]:
+    before = get()
+    put(value)
     try:
         yield
     finally:
-        keras.config.set_floatx(before)
+        put(before)
 
 
 @contextmanager
