@@ -63,15 +63,16 @@ def main(
         require_place_for_csv(table, _COLUMNS[0], "nearest")
     result = zoo.match(data, *probes, cropped=cropped, threshold=threshold, model=model)
     answers = result if probes else result.matches
+    # Files come first, since printing ends when the reader of a pipe has had enough.
+    if table:
+        write_csv(table, _COLUMNS, map(_as_row, answers))
+    if plots:
+        figures.draw(result, plots)
     if probes:
         for answer in answers:
             _print_answer(answer, as_json)
     else:
         _print_experiment(result, as_json)
-    if table:
-        write_csv(table, _COLUMNS, map(_as_row, answers))
-    if plots:
-        figures.draw(result, plots)
     sys.exit(int(bool(probes) and any(hasattr(answer, "error") for answer in answers)))
 
 

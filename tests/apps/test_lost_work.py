@@ -6,7 +6,9 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
+from PIL import Image
 
 import zoo
 from zoo import runs
@@ -73,3 +75,17 @@ def test_a_copy_of_a_run_is_not_the_newest(zoo_cli, small_run, version):
         shutil.copytree(source, copy, copy_function=shutil.copyfile)
     for finished in (True, False):
         assert runs.newest_run("mnist_nn", finished) == Path("runs/mnist_nn/12")
+
+
+def test_matches_are_written_even_if_nobody_reads_the_report(scripts, tmp_path):
+    rng = np.random.default_rng(0)
+    for palm in "abc":
+        (tmp_path / "palms" / palm).mkdir(parents=True)
+        for number, pixels in enumerate(rng.integers(256, size=(2, 128, 128), dtype=np.uint8)):
+            Image.fromarray(pixels).save(tmp_path / "palms" / palm / f"{number}.png")
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [scripts / "zoo-match", "palms", "--cropped", "--json", "--csv", "matches.csv"]
+    subprocess.run(command, stdout=writer, cwd=tmp_path)
+    os.close(writer)
+    assert len((tmp_path / "matches.csv").read_text().splitlines()) == 1 + 6
